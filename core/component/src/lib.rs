@@ -1,0 +1,73 @@
+//! The tools behind the world `fortitape:tools/tools`.
+
+use std::rc::Rc;
+
+use fortitape::tools::host as wit;
+use fortitape_interface::{Answer, Failure, Request, Target};
+
+wit_bindgen::generate!({ path: "../../wit", world: "tools" });
+fortitape_interface::convert_bindings!(wit);
+
+struct Component;
+
+impl Guest for Component {
+    fn list_tools() -> String {
+        fortitape_core::list_tools()
+    }
+
+    fn describe_tool(name: String) -> Option<String> {
+        fortitape_core::describe_tool(&name)
+    }
+
+    fn call_tool(name: String, arguments: String) -> Result<String, String> {
+        std::panic::set_hook(Box::new(|panic| wit::crashed(&panic.to_string())));
+        fortitape_core::call_tool(Rc::new(Imports), &name, &arguments)
+    }
+}
+
+export!(Component);
+
+struct Imports;
+
+impl fortitape_core::Host for Imports {
+    fn targets(&self) -> Vec<Target> {
+        wit::targets().into_iter().map(Into::into).collect()
+    }
+
+    fn send(&self, batch: Vec<Request>) -> Vec<Answer> {
+        let batch: Vec<wit::Request> = batch.into_iter().map(Into::into).collect();
+        wit::send(&batch).into_iter().map(|answer| answer.map(Into::into).map_err(Into::into)).collect()
+    }
+
+    fn setting(&self, name: &str) -> Option<String> {
+        wit::setting(name)
+    }
+
+    fn now(&self) -> u64 {
+        wit::now()
+    }
+
+    fn sleep(&self, milliseconds: u64) {
+        wit::sleep(milliseconds);
+    }
+
+    fn random(&self, length: u32) -> Vec<u8> {
+        wit::random(length)
+    }
+
+    fn progress(&self, message: &str, done: f64, total: Option<f64>) {
+        wit::progress(message, done, total);
+    }
+
+    fn conceal(&self, pointers: &[String]) {
+        wit::conceal(pointers);
+    }
+
+    fn recall(&self, target: &str, key: &str) -> Result<Option<String>, Failure> {
+        wit::recall(target, key).map_err(Into::into)
+    }
+
+    fn remember(&self, target: &str, key: &str, note: Option<&str>) -> Result<(), Failure> {
+        wit::remember(target, key, note).map_err(Into::into)
+    }
+}

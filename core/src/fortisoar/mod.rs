@@ -1,0 +1,5 @@
+//! The FortiSOAR tools.
+
+use crate::tool::Entry;
+
+pub const TOOLS: &[Entry] = &[];

@@ -1,0 +1,121 @@
+//! What a tool is. Its schemas, MCP entry, help and reference page all come from one [`Tool`].
+
+use fortitape_interface::{FileArgument, Product, Safety, ToolInfo};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{Result, arguments::Arguments, host::Link, schema};
+
+/// A group of tools that the operator turns on or off together.
+#[derive(Clone, Copy)]
+pub struct Toolset {
+    pub name: &'static str,
+    pub product: Product,
+    pub by_default: bool,
+}
+
+impl Toolset {
+    pub const FORTIGATE: Self = Self { name: "fortigate", product: Product::FortiGate, by_default: true };
+    pub const FORTISOAR: Self = Self { name: "fortisoar", product: Product::FortiSoar, by_default: true };
+}
+
+/// A tool, implemented on the struct of its arguments. Doc comments on the fields of that struct
+/// and of `Output` become the descriptions in the schemas.
+///
+/// Unknown arguments are refused from the schema, so `#[serde(flatten)]` is safe to use.
+pub trait Tool: DeserializeOwned + JsonSchema {
+    const NAME: &str;
+    const TITLE: &str;
+    /// What it does and when to use it, for a model.
+    const DESCRIPTION: &str;
+    const TOOLSET: Toolset;
+    const SAFETY: Safety;
+    /// The highest class of request that it may send, with some arguments.
+    const CEILING: Safety = Self::SAFETY;
+    /// Whether it runs connector operations, which the operator can allow one by one.
+    const RUNS_OPERATIONS: bool = false;
+    /// Arguments that callers give as local paths, each with the names that the host must skip.
+    const FILES: &[(&str, &[&str])] = &[];
+
+    type Api: Api;
+    type Output: Serialize + JsonSchema;
+
+    fn run(self, api: &Self::Api) -> Result<Self::Output>;
+}
+
+/// What the tools of one product talk to, for the length of one call.
+pub trait Api: Sized {
+    /// Arguments that every tool of this API takes, such as `target`.
+    type Scope: DeserializeOwned + JsonSchema;
+    /// Fields that [`Api::finish`] adds to every result.
+    type Label: JsonSchema;
+
+    fn open(link: Link, scope: Self::Scope) -> Result<Self>;
+
+    /// The JSON object that the caller gets.
+    fn finish(&self, tool: &str, output: &impl Serialize) -> Result<String>;
+}
+
+/// For tools that only ask the host.
+pub struct NoAppliance(pub Link);
+
+/// No arguments, or no fields.
+#[derive(Deserialize, JsonSchema)]
+pub struct Nothing {}
+
+impl Api for NoAppliance {
+    type Scope = Nothing;
+    type Label = Nothing;
+
+    fn open(link: Link, _: Nothing) -> Result<Self> {
+        Ok(Self(link))
+    }
+
+    fn finish(&self, _: &str, output: &impl Serialize) -> Result<String> {
+        Ok(to_json(output))
+    }
+}
+
+/// A line of the registry.
+pub struct Entry {
+    pub name: &'static str,
+    pub describe: fn() -> ToolInfo,
+    pub call: fn(Link, &str) -> Result<String>,
+}
+
+pub const fn entry<T: Tool>() -> Entry {
+    Entry { name: T::NAME, describe: describe::<T>, call: call::<T> }
+}
+
+fn describe<T: Tool>() -> ToolInfo {
+    let file_argument = |(argument, skip): &(&str, &[&str])| FileArgument {
+        argument: (*argument).to_owned(),
+        skip: skip.iter().map(|&glob| glob.to_owned()).collect(),
+    };
+    ToolInfo {
+        name: T::NAME.to_owned(),
+        title: T::TITLE.to_owned(),
+        description: T::DESCRIPTION.to_owned(),
+        product: T::TOOLSET.product,
+        toolset: T::TOOLSET.name.to_owned(),
+        by_default: T::TOOLSET.by_default,
+        safety: T::SAFETY,
+        ceiling: T::CEILING,
+        runs_operations: T::RUNS_OPERATIONS,
+        input_schema: schema::input::<T, <T::Api as Api>::Scope>(),
+        output_schema: schema::output::<<T::Api as Api>::Label, T::Output>(),
+        files: T::FILES.iter().map(file_argument).collect(),
+    }
+}
+
+fn call<T: Tool>(link: Link, arguments: &str) -> Result<String> {
+    let arguments = Arguments::check(arguments, &schema::input::<T, <T::Api as Api>::Scope>(), T::FILES)?;
+    let tool: T = arguments.parse()?;
+    let api = T::Api::open(link, arguments.parse()?)?;
+    let output = tool.run(&api)?;
+    api.finish(T::NAME, &output)
+}
+
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("results have text keys and so always serialise")
+}

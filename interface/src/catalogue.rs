@@ -1,0 +1,79 @@
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::Product;
+
+/// How much a tool or a request can change. Each level includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Safety {
+    #[default]
+    Read,
+    Write,
+    Destructive,
+    ApplianceWide,
+}
+
+impl Safety {
+    pub const ALL: [Self; 4] = [Self::Read, Self::Write, Self::Destructive, Self::ApplianceWide];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Destructive => "destructive",
+            Self::ApplianceWide => "appliance-wide",
+        }
+    }
+}
+
+impl fmt::Display for Safety {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Safety {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::ALL
+            .into_iter()
+            .find(|level| level.name().eq_ignore_ascii_case(text))
+            .ok_or_else(|| format!("expected one of {}", Self::ALL.map(Self::name).join(", ")))
+    }
+}
+
+/// What `describe-tool` returns.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToolInfo {
+    pub name: String,
+    pub title: String,
+    pub description: String,
+    pub product: Product,
+    pub toolset: String,
+    /// Whether the toolset is on without being asked for.
+    pub by_default: bool,
+    /// The level that the operator must allow for the tool to be offered.
+    pub safety: Safety,
+    /// The highest class of request that the tool may send, with some arguments.
+    pub ceiling: Safety,
+    /// Whether it runs connector operations, which the operator can allow one by one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub runs_operations: bool,
+    pub input_schema: Map<String, Value>,
+    pub output_schema: Map<String, Value>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileArgument>,
+}
+
+/// An argument that callers give as a local path. The host reads the file or folder and passes
+/// `{"name": "<last path segment>", "files": {"<relative/path>": "<base64>"}}` in its place.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileArgument {
+    pub argument: String,
+    /// Globs for names of files and folders that the host must not read.
+    pub skip: Vec<String>,
+}
