@@ -13,6 +13,7 @@
 mod captures;
 mod certificate;
 mod fault;
+pub mod fortisoar;
 mod lab;
 mod message;
 mod server;

@@ -1,0 +1,155 @@
+//! A stateful FortiSOAR with a synthetic company on it.
+//!
+//! Two labs that get the same writes and polls give the same bytes: ids are seeded, the clock is logical,
+//! and jobs move on by being polled.
+//!
+//! ```
+//! use fortitape_lab::fortisoar::FortiSoar;
+//! use fortitape_lab::Lab;
+//!
+//! let soar = FortiSoar::company();
+//! soar.configure(|settings| settings.run_polls = 5);
+//! let lab = Lab::start(soar.clone());
+//! assert!(soar.writes().is_empty());
+//! ```
+
+mod ai_settings;
+mod auth;
+mod call;
+mod clock;
+mod company;
+mod connectors;
+mod control;
+mod ids;
+mod investigations;
+mod modules;
+mod publish;
+mod records;
+mod roles;
+mod runs;
+mod schedules;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use serde_json::{Value, json};
+
+pub use self::auth::{API_KEY, Expiry, FULL_ROLE, PASSWORD, READ_ONLY_API_KEY, READ_ONLY_ROLE, USERNAME};
+use self::call::{Answer, Call, Outcome};
+use self::clock::Clock;
+pub use self::clock::START;
+pub use self::company::connectors::SECRET_PREFIX;
+pub use self::company::records::CRITICAL_ALERT;
+pub use self::company::secrets;
+pub use self::connectors::{REMOTE_AGENT, SELF_AGENT};
+pub use self::settings::{Release, Settings};
+use crate::{Appliance, Reply, Request};
+
+/// Each service answers its own routes and gives `None` for the rest. Publishing comes first, because its
+/// downtime stands in front of the others.
+const SERVICES: &[fn(&mut State, &Call) -> Option<Outcome>] = &[
+    publish::route,
+    connectors::route,
+    runs::route,
+    schedules::route,
+    investigations::route,
+    ai_settings::route,
+    records::route,
+];
+
+/// A handle: clones share one appliance.
+#[derive(Clone)]
+pub struct FortiSoar(Arc<Mutex<State>>);
+
+/// A request that asked for a change, whether or not it was granted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Write {
+    pub method: String,
+    pub path: String,
+    /// Null unless the body is JSON.
+    pub body: Value,
+    pub status: u16,
+}
+
+struct State {
+    settings: Settings,
+    clock: Clock,
+    tokens: auth::Tokens,
+    store: records::table::Store,
+    publisher: publish::Publisher,
+    connectors: connectors::Connectors,
+    runs: runs::Runs,
+    schedules: schedules::Schedules,
+    investigations: investigations::Investigations,
+    llm_profiles: Vec<Value>,
+    writes: Vec<Write>,
+}
+
+impl FortiSoar {
+    pub fn company() -> Self {
+        Self(Arc::new(Mutex::new(company::state())))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().expect("the lab panicked earlier")
+    }
+}
+
+impl Appliance for FortiSoar {
+    fn answer(&self, request: &Request) -> Reply {
+        let segments = request.segments();
+        let path: Vec<&str> = segments.iter().map(String::as_str).collect();
+        let mut state = self.state();
+        let outcome = state.serve(request, &path);
+        let Answer { status, body } = outcome.unwrap_or_else(|refusal| refusal);
+        if is_write(&request.method, &path) {
+            let (method, path) = (request.method.clone(), request.path.clone());
+            state.writes.push(Write { method, path, body: request.json(), status });
+        }
+        if body.is_null() { Reply::empty(status) } else { Reply::json(status, &body) }
+    }
+}
+
+impl State {
+    fn serve(&mut self, request: &Request, path: &[&str]) -> Outcome {
+        let method = request.method.as_str();
+        match (method, path) {
+            ("POST", ["auth", "authenticate"]) => return self.tokens.log_in(&request.body),
+            ("GET", ["api", "version"]) => {
+                return Ok(Answer::ok(json!({"version": self.settings.release.version()})));
+            }
+            _ => {}
+        }
+        let call = Call {
+            method,
+            path,
+            query: &request.query,
+            content_type: request.header("content-type").unwrap_or_default(),
+            bytes: &request.body,
+            identity: self.tokens.identify(request.header("authorization").unwrap_or_default())?,
+        };
+        auth::refuse_api_key(&call)?;
+        if is_write(method, path) {
+            if call.identity == auth::Identity::ReadOnlyKey {
+                return Err(Answer::denied());
+            }
+            self.clock.advance(1);
+        }
+        SERVICES.iter().find_map(|service| service(self, &call)).unwrap_or_else(|| Err(Answer::not_found()))
+    }
+}
+
+fn is_write(method: &str, path: &[&str]) -> bool {
+    match (method, path) {
+        ("GET", ["api", "import", _] | ["api", "publish", "revert"] | [.., "retry", ""]) => true,
+        ("GET", _) | ("POST", ["auth", "authenticate"] | ["api", "query", _]) => false,
+        ("POST", ["api", "integration", "connectors", rest @ .., ""]) => match rest {
+            [id] => id.parse::<u64>().is_err(),
+            [_, _] | ["agents", _, _] => false,
+            _ => true,
+        },
+        _ => true,
+    }
+}

@@ -1,0 +1,60 @@
+//! What a test may tune.
+
+/// The release that the lab plays, which decides what a publish takes down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Release {
+    /// Everything under `/api/3` answers 503.
+    #[value(name = "7.6")]
+    V7_6,
+    /// During a structural change, record lists answer 404 and queries 400.
+    #[value(name = "8.0")]
+    V8_0,
+}
+
+impl Release {
+    pub fn version(self) -> &'static str {
+        match self {
+            Self::V7_6 => "7.6.5-5662",
+            Self::V8_0 => "8.0.0-6034",
+        }
+    }
+}
+
+/// Each `_polls` is how many polls find the job unfinished; the next one finds it done.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub release: Release,
+    pub run_polls: u32,
+    /// How many more polls find an ended run in the live list. Without it, only the clock moves runs to history.
+    pub history_polls: Option<u32>,
+    pub investigation_polls: u32,
+    pub publish_polls: u32,
+    pub import_polls: u32,
+    pub agent_health_polls: u32,
+    /// The most rows in a page under `/api/3`, whatever `$limit` asks for.
+    pub page_cap: usize,
+    /// The cause with which the next publish fails.
+    pub next_publish_fails: Option<String>,
+    pub investigations_fail: bool,
+    pub imports_fail: bool,
+    pub allow_custom_connectors: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            release: Release::V8_0,
+            run_polls: 2,
+            history_polls: None,
+            investigation_polls: 2,
+            publish_polls: 2,
+            import_polls: 1,
+            agent_health_polls: 1,
+            page_cap: 5000,
+            next_publish_fails: None,
+            investigations_fail: false,
+            imports_fail: false,
+            allow_custom_connectors: true,
+        }
+    }
+}
