@@ -13,6 +13,7 @@
 mod captures;
 mod certificate;
 mod fault;
+pub mod fortigate;
 pub mod fortisoar;
 mod lab;
 mod message;
