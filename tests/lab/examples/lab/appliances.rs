@@ -8,10 +8,14 @@ use fortitape_lab::fortigate::{self, FortiGate, LoginFlow, Size};
 use fortitape_lab::{Appliance, Captures};
 use serde_json::{Value, json};
 
+use crate::fortisoar::FortiSoarArgs;
+
 #[derive(Subcommand)]
 pub enum Choice {
     /// A synthetic FortiGate: the company, or with --seed a random firewall
     Fortigate(FortiGateArgs),
+    /// A synthetic FortiSOAR that remembers writes
+    Fortisoar(FortiSoarArgs),
     /// Captured replies, by the folder's index.json
     Captures {
         folder: PathBuf,
@@ -57,6 +61,7 @@ impl Choice {
     pub fn build(&self) -> io::Result<Box<dyn Appliance>> {
         Ok(match self {
             Self::Fortigate(args) => Box::new(args.build()),
+            Self::Fortisoar(args) => Box::new(args.build()),
             Self::Captures { folder, or_company: false } => Box::new(Captures::open(folder)?),
             Self::Captures { folder, or_company: true } => {
                 Box::new(Captures::open(folder)?.or_else(FortiGate::company()))
@@ -67,6 +72,7 @@ impl Choice {
     pub fn variables(&self, endpoint: &Endpoint) -> Value {
         match self {
             Self::Fortigate(args) => fortigate_variables(endpoint, args.login.is_some()),
+            Self::Fortisoar(args) => args.variables(endpoint),
             Self::Captures { .. } => fortigate_variables(endpoint, false),
         }
     }

@@ -2,6 +2,7 @@
 
 mod appliances;
 mod faults;
+mod fortisoar;
 
 use std::error::Error;
 use std::fs::File;

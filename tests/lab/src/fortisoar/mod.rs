@@ -29,8 +29,6 @@ mod roles;
 mod runs;
 mod schedules;
 mod settings;
-#[cfg(test)]
-mod tests;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 

@@ -3,6 +3,7 @@
 mod captures;
 mod fortigate;
 mod fortigate_login;
+mod fortisoar;
 mod server;
 
 use std::path::{Path, PathBuf};

@@ -1,9 +1,8 @@
-//! The lab's own rules, which the product's tests rely on.
+//! The FortiSOAR's own rules, which the product's tests rely on.
 
+use fortitape_lab::fortisoar::*;
+use fortitape_lab::{Appliance, Request};
 use serde_json::{Value, json};
-
-use super::call::items;
-use super::*;
 
 fn send_as(soar: &FortiSoar, authorization: &str, method: &str, target: &str, body: Value) -> (u16, Value) {
     let request = Request::new(method, target)
@@ -23,7 +22,7 @@ fn get(soar: &FortiSoar, target: &str) -> (u16, Value) {
 }
 
 fn column(page: &Value, key: &str) -> Vec<Value> {
-    items(&page["hydra:member"]).iter().map(|row| row[key].clone()).collect()
+    page["hydra:member"].as_array().unwrap().iter().map(|row| row[key].clone()).collect()
 }
 
 #[test]
