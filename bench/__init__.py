@@ -1,0 +1,1 @@
+"""Measures fortitape beside its peers. Run it with bench/run."""
