@@ -54,6 +54,11 @@ pub trait Api: Sized {
 
     /// The JSON object that the caller gets.
     fn finish(&self, tool: &str, output: &impl Serialize) -> Result<String>;
+
+    /// Widens a tool's output schema to whatever else [`Api::finish`] may return.
+    fn finish_schema(schema: schema::Object) -> schema::Object {
+        schema
+    }
 }
 
 /// For tools that only ask the host.
@@ -103,7 +108,7 @@ fn describe<T: Tool>() -> ToolInfo {
         ceiling: T::CEILING,
         runs_operations: T::RUNS_OPERATIONS,
         input_schema: schema::input::<T, <T::Api as Api>::Scope>(),
-        output_schema: schema::output::<<T::Api as Api>::Label, T::Output>(),
+        output_schema: T::Api::finish_schema(schema::output::<<T::Api as Api>::Label, T::Output>()),
         files: T::FILES.iter().map(file_argument).collect(),
     }
 }
