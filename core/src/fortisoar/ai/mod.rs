@@ -1,0 +1,8 @@
+//! FortiAI: its settings, and investigations of alerts.
+
+mod config;
+mod investigate;
+mod task;
+
+pub use config::ListAiConfig;
+pub use investigate::{GetInvestigationResult, InvestigateAlert};

@@ -1,0 +1,59 @@
+//! A job that FortiAI runs in the background.
+
+use serde::Deserialize;
+
+use crate::{
+    Result,
+    fortisoar::{
+        api::{FortiSoar, Wait},
+        input::segment,
+    },
+    schema::Object,
+};
+
+pub const POLL_SECONDS: f64 = 5.0;
+
+pub struct Task<'a> {
+    api: &'a FortiSoar,
+    path: String,
+}
+
+#[derive(Deserialize)]
+pub struct Status {
+    pub status: String,
+}
+
+impl Status {
+    pub fn has_ended(&self) -> bool {
+        matches!(&*self.status.to_lowercase(), "completed" | "failed" | "error" | "cancelled")
+    }
+}
+
+impl<'a> Task<'a> {
+    pub fn new(api: &'a FortiSoar, id: &str) -> Result<Self> {
+        Ok(Self { api, path: format!("/api/ai/agents/{}", segment("task's id", id)?) })
+    }
+
+    pub fn status(&self) -> Result<Status> {
+        self.api.read(self.api.get(format!("{}/status", self.path)))?.json()
+    }
+
+    /// The status at the task's end, or when the time ran out.
+    pub fn await_end(&self, wait: &Wait) -> Result<Status> {
+        loop {
+            let status = self.status()?;
+            if status.has_ended() || !wait.pause(&format!("The task is {}", status.status)) {
+                return Ok(status);
+            }
+        }
+    }
+
+    /// What there is so far. Read `status` first, so that "completed" never comes with a partial result.
+    pub fn result(&self, status: &Status) -> Result<Object> {
+        let reply = self.api.read(self.api.get(format!("{}/result", self.path)))?;
+        if reply.status() == 404 && !status.has_ended() {
+            return Ok(Object::new());
+        }
+        Ok(reply.json::<Option<Object>>()?.unwrap_or_default())
+    }
+}

@@ -1,0 +1,165 @@
+//! Reading replies. One that is not what its route promises is an error, never an empty list.
+
+use fortitape_interface::{ErrorType, Request, Response, ToolError};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::{ErrorExt, FortiSoar, errors};
+use crate::{Result, schema::Object};
+
+/// Far more than any appliance has, yet an end to a list whose last page never comes.
+const MOST_PAGES: u32 = 200;
+
+pub struct Reply {
+    request: Request,
+    response: Response,
+    is_write: bool,
+}
+
+/// A page under `/api/3` or `/api/query`.
+#[derive(Deserialize)]
+pub struct Collection<T> {
+    #[serde(rename = "hydra:member")]
+    pub members: Vec<T>,
+    #[serde(rename = "hydra:totalItems")]
+    pub total: Option<u64>,
+    #[serde(rename = "hydra:view", default)]
+    view: Value,
+}
+
+impl<T> Collection<T> {
+    pub fn links_to_next(&self) -> bool {
+        self.view["hydra:next"].is_string()
+    }
+}
+
+/// A page under `/api/integration`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct IntegrationPage<T> {
+    data: Vec<T>,
+    total_items: Option<usize>,
+    #[serde(default)]
+    next_page: Value,
+}
+
+impl Reply {
+    pub(super) fn new(request: Request, response: Response) -> Self {
+        Self { request, response, is_write: false }
+    }
+
+    pub(super) fn of_a_write(self) -> Result<Self> {
+        match self.check() {
+            Ok(()) => Ok(Self { is_write: true, ..self }),
+            // The gateway gave up on the service behind it, which may have carried on.
+            Err(error) if matches!(self.status(), 502 | 504) => Err(error.of_kind(ErrorType::OutcomeUnknown).and(
+                "The write may or may not have happened, and was not sent again. Check before repeating it.",
+            )),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn status(&self) -> u16 {
+        self.response.status
+    }
+
+    pub fn response(&self) -> &Response {
+        &self.response
+    }
+
+    pub fn check(&self) -> Result<()> {
+        match self.response.is_success() {
+            true => Ok(()),
+            false => Err(errors::from_status(&self.request, &self.response)),
+        }
+    }
+
+    /// A bulk write answers 200 even when rows fail.
+    pub fn check_bulk(&self) -> Result<()> {
+        match self.json::<Value>()?["failure"].get(0) {
+            Some(_) => Err(errors::from_status(&self.request, &self.response)),
+            None => Ok(()),
+        }
+    }
+
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        self.check()?;
+        serde_json::from_str(&self.response.body.to_text())
+            .map_err(|error| self.unexpected(&error.to_string()))
+    }
+
+    pub fn object(&self) -> Result<Object> {
+        self.json()
+    }
+
+    /// A list, bare or in any of the envelopes that the workflow and AI services use.
+    pub fn rows(&self) -> Result<Vec<Object>> {
+        let list = match self.json()? {
+            Value::Object(envelope) if envelope.is_empty() => return Ok(Vec::new()),
+            Value::Object(mut envelope) => {
+                let list =
+                    ["hydra:member", "data", "results"].into_iter().find_map(|key| envelope.remove(key));
+                list.ok_or_else(|| self.unexpected("it holds no list"))?
+            }
+            bare => bare,
+        };
+        let rows: Option<_> =
+            serde_json::from_value(list).map_err(|error| self.unexpected(&error.to_string()))?;
+        Ok(rows.unwrap_or_default())
+    }
+
+    /// The members of this page and of those after it: the appliance may serve fewer than asked for.
+    pub fn members<T: DeserializeOwned>(&self, api: &FortiSoar) -> Result<Vec<T>> {
+        let mut page: Collection<T> = self.json()?;
+        let mut members = Vec::new();
+        for next in 2..=MOST_PAGES {
+            let is_last = page.members.is_empty() || !page.links_to_next();
+            members.append(&mut page.members);
+            if is_last {
+                return Ok(members);
+            }
+            page = self.read_page(api, "$page", next)?.json()?;
+        }
+        Err(self.endless())
+    }
+
+    /// As [`Reply::members`], for the connector service.
+    pub fn integration_rows<T: DeserializeOwned>(&self, api: &FortiSoar) -> Result<Vec<T>> {
+        let mut page: IntegrationPage<T> = self.json()?;
+        let mut rows = Vec::new();
+        for next in 2..=MOST_PAGES {
+            let is_empty = page.data.is_empty();
+            rows.append(&mut page.data);
+            if is_empty || page.total_items.map_or(page.next_page.is_null(), |total| rows.len() >= total) {
+                return Ok(rows);
+            }
+            page = self.read_page(api, "page", next)?.json()?;
+        }
+        Err(self.endless())
+    }
+
+    fn read_page(&self, api: &FortiSoar, parameter: &str, page: u32) -> Result<Self> {
+        let mut request = self.request.clone();
+        request.query.retain(|(name, _)| name != parameter);
+        api.read(request.with_query(parameter, page))
+    }
+
+    fn endless(&self) -> ToolError {
+        let message = format!("The list at {} did not end after {MOST_PAGES} pages.", self.request.path);
+        ErrorType::LimitExceeded.because(message)
+    }
+
+    pub fn unexpected(&self, problem: &str) -> ToolError {
+        let Request { method, path, .. } = &self.request;
+        let start: String = errors::excerpt(&self.response.body.to_text()).chars().take(200).collect();
+        let error = ErrorType::ResponseParseError
+            .because(format!(
+                "The reply to {method} {path} is not the JSON expected of FortiSOAR ({problem}). It begins: '{start}'."
+            ))
+            .with_status(self.status());
+        match self.is_write {
+            true => error.and("Its status says that the write succeeded, so check before repeating it."),
+            false => error,
+        }
+    }
+}

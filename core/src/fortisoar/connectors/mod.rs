@@ -1,0 +1,21 @@
+//! Connectors, the appliance's integrations with other systems, and their configurations.
+
+mod configure;
+mod form;
+mod health;
+mod inspect;
+mod install;
+mod installed;
+mod operation;
+mod saved;
+
+pub use configure::{
+    CreateConnectorConfiguration, UpdateConnectorConfiguration, UpsertConnectorConfiguration,
+};
+pub use health::HealthcheckConnector;
+pub use inspect::{DefaultConnectorConfig, ListConnectors, ValidateConnectorConfig};
+pub use install::InstallFromDir;
+pub use operation::RunConnectorOperation;
+
+const CONNECTORS: &str = "/api/integration/connectors/";
+const CONFIGURATIONS: &str = "/api/integration/configuration/";

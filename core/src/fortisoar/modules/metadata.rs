@@ -1,0 +1,218 @@
+//! What the appliance says about its modules and their fields.
+//!
+//! With fields, the reply runs to megabytes, so only those of the module in question are parsed.
+//! Loose parts are `Value`s because the appliance writes an empty object as `[]` or null.
+
+use fortitape_interface::{ErrorType, Request, ToolError};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, value::RawValue};
+
+use super::STAGING;
+use crate::{
+    Result,
+    fortisoar::{
+        api::{FortiSoar, Freshness, Reply, RequestExt},
+        input::unknown,
+        picklists::Picklists,
+    },
+};
+
+/// What records have without their module declaring it.
+const BUILT_IN_FIELDS: [&str; 17] = [
+    "@context",
+    "@id",
+    "@type",
+    "uuid",
+    "id",
+    "createDate",
+    "createUser",
+    "modifyDate",
+    "modifyUser",
+    "lastModifyDate",
+    "deletedAt",
+    "owners",
+    "userOwners",
+    "recordTags",
+    "tenant",
+    "importedBy",
+    "fsrQueue",
+];
+
+/// Modules with their fields, and picklists: all that is needed to check a record or a query.
+pub struct Catalogue<'a> {
+    pub modules: Modules,
+    pub picklists: Picklists<'a>,
+}
+
+impl<'a> Catalogue<'a> {
+    pub fn load(api: &'a FortiSoar, freshness: Freshness) -> Result<Self> {
+        let [names, items] = Picklists::requests(api, freshness);
+        let [modules, names, items] =
+            api.read_all([Modules::request_with_fields(api, freshness), names, items])?;
+        Ok(Self {
+            modules: Modules::parse(api, &modules)?,
+            picklists: Picklists::from_replies(api, [names, items]),
+        })
+    }
+}
+
+pub struct Modules(pub Vec<Module>);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Module {
+    #[serde(rename = "type")]
+    pub name: String,
+    #[serde(rename = "module")]
+    pub plural: Option<String>,
+    pub uuid: String,
+    pub table_name: Option<String>,
+    pub soft_deleteable: Option<bool>,
+    pub system: Option<bool>,
+    parent_type: Option<String>,
+    display_name: Value,
+    descriptions: Value,
+    attributes: Option<Box<RawValue>>,
+}
+
+impl Modules {
+    pub fn request(api: &FortiSoar, freshness: Freshness) -> Request {
+        api.get(STAGING).all().with_query("$orderby", "type").with_freshness(freshness)
+    }
+
+    pub fn request_with_fields(api: &FortiSoar, freshness: Freshness) -> Request {
+        Self::request(api, freshness).with_relationships()
+    }
+
+    pub fn parse(api: &FortiSoar, reply: &Reply) -> Result<Self> {
+        reply.members(api).map(Self)
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Module> {
+        let is_plural =
+            |module: &&Module| module.plural.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(name));
+        let by_type = self.0.iter().find(|module| module.name.eq_ignore_ascii_case(name));
+        by_type.or_else(|| self.0.iter().find(is_plural))
+    }
+
+    pub fn named(&self, name: &str) -> Result<&Module> {
+        self.find(name).ok_or_else(|| self.unknown(name))
+    }
+
+    pub fn unknown(&self, name: &str) -> ToolError {
+        unknown("module", name, self.0.iter().map(|module| module.name.as_str()))
+    }
+
+    /// A module's own fields and its parent's.
+    pub fn fields_of(&self, module: &Module) -> Result<Fields> {
+        let mut declared: Vec<Field> = module.attributes()?;
+        let mut is_complete = !declared.is_empty();
+        if let Some(parent) = module.parent_type.as_deref().filter(|parent| !parent.is_empty()) {
+            match self.find(parent) {
+                Some(parent) => declared.extend(parent.attributes()?),
+                None => is_complete = false,
+            }
+        }
+        Ok(Fields { module: module.name.clone(), declared, is_complete })
+    }
+
+    /// The fields of the records at `/api/3/<name>`. Some of those, such as roles, have no metadata,
+    /// so a name that even a fresh list lacks is left for the appliance to judge.
+    pub fn record_fields(&self, name: &str, freshness: Freshness) -> Result<Fields> {
+        match (self.find(name), freshness) {
+            (Some(module), _) => self.fields_of(module),
+            (None, Freshness::Cached) => Err(self.unknown(name)),
+            (None, Freshness::Fresh) => {
+                Ok(Fields { module: name.to_owned(), declared: Vec::new(), is_complete: false })
+            }
+        }
+    }
+}
+
+impl Module {
+    pub fn label(&self) -> &str {
+        let candidates =
+            [self.display_name.as_str(), self.descriptions["singular"].as_str(), self.plural.as_deref()];
+        first_plain(candidates).unwrap_or(&self.name)
+    }
+
+    pub fn attributes<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+        let Some(attributes) = &self.attributes else { return Ok(Vec::new()) };
+        serde_json::from_str(attributes.get()).map_err(|error| {
+            ErrorType::ResponseParseError
+                .because(format!("The fields of {} cannot be read: {error}.", self.name))
+        })
+    }
+}
+
+pub struct Fields {
+    module: String,
+    declared: Vec<Field>,
+    /// Whether a name that is not declared is known to be wrong.
+    is_complete: bool,
+}
+
+impl Fields {
+    pub fn find(&self, name: &str) -> Option<&Field> {
+        self.declared.iter().find(|field| field.name == name)
+    }
+
+    pub fn named(&self, name: &str) -> Result<&Field> {
+        self.find(name).ok_or_else(|| self.unknown(name))
+    }
+
+    /// Refuses a name that the module's records cannot have. Built-in fields have no description.
+    pub fn check(&self, name: &str) -> Result<Option<&Field>> {
+        match self.find(name) {
+            None if self.is_complete && !BUILT_IN_FIELDS.contains(&name) => Err(self.unknown(name)),
+            field => Ok(field),
+        }
+    }
+
+    fn unknown(&self, name: &str) -> ToolError {
+        let declared = self.declared.iter().map(|field| field.name.as_str());
+        let built_in = BUILT_IN_FIELDS.into_iter().filter(|name| !name.starts_with('@'));
+        unknown(&format!("field of {}", self.module), name, declared.chain(built_in))
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Field {
+    pub name: String,
+    /// How it is stored, or the module that it links to.
+    #[serde(rename = "type")]
+    pub storage: Option<String>,
+    pub form_type: Option<String>,
+    title: Value,
+    display_name: Value,
+    descriptions: Value,
+    validation: Value,
+    data_source: Value,
+}
+
+impl Field {
+    pub fn title(&self) -> &str {
+        first_plain([&self.title, &self.descriptions["singular"], &self.display_name].map(Value::as_str))
+            .unwrap_or(&self.name)
+    }
+
+    /// False too when a condition decides.
+    pub fn is_required(&self) -> bool {
+        self.validation["required"] == true
+    }
+
+    pub fn is_password(&self) -> bool {
+        self.form_type.as_deref() == Some("password")
+    }
+
+    pub fn picklist(&self) -> Option<&str> {
+        let filters = self.data_source["query"]["filters"].as_array()?;
+        filters.iter().find(|filter| filter["field"] == "listName__name")?["value"].as_str()
+    }
+}
+
+/// Display names are often templates such as `{{ name }}`.
+fn first_plain(candidates: [Option<&str>; 3]) -> Option<&str> {
+    candidates.into_iter().flatten().find(|text| !text.is_empty() && !text.contains("{{"))
+}
