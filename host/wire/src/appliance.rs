@@ -1,0 +1,133 @@
+//! The live layers of one target, in their order: cache, masking, login, retry.
+
+use std::sync::Arc;
+
+use fortitape_interface::{Answer, Body, Failure, Request, Target};
+use futures_util::lock::Mutex;
+
+use crate::{
+    Credential, Route, Transport,
+    cache::Cache,
+    login::Login,
+    mask::{self, ArgumentSecrets, Literal, Masked, Masker, restore},
+    routes::Role,
+};
+
+/// Lives as long as the process, so that one login and one cache serve every call.
+pub struct Appliance<T> {
+    target: Target,
+    cache: Cache,
+    login: Login<T>,
+    password_fields: Mutex<PasswordFields>,
+}
+
+/// The record fields that the appliance's schema marks as passwords.
+#[derive(Default)]
+struct PasswordFields {
+    names: Arc<[String]>,
+    /// The reply that they were read from.
+    schema: Body,
+    is_denied: bool,
+}
+
+impl<T: Transport> Appliance<T> {
+    pub fn new(target: Target, credential: Credential, transport: T) -> Self {
+        let login = Login::new(&target, credential, transport);
+        Self { target, cache: Cache::default(), login, password_fields: Mutex::default() }
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The credential, and the session keys got with it.
+    pub fn secrets(&self) -> Vec<Arc<Literal>> {
+        self.login.secrets()
+    }
+
+    /// Sends a request that the policy has passed. `secrets` are those of the running call.
+    pub async fn send(&self, request: &Request, secrets: &ArgumentSecrets) -> Masked<Answer> {
+        let route = Route::of(self.target.product, request);
+        let fields = match route.role {
+            Role::Records => self.password_fields().await,
+            _ => Ok(Arc::default()),
+        };
+        match fields {
+            Ok(fields) => self.send_cached(route, request, secrets, &fields).await,
+            Err(failure) => self.mask(route, request, Err(failure), secrets, &[]),
+        }
+    }
+
+    /// Ends the session, if a password started one: appliances allow only so many.
+    pub async fn sign_out(&self) {
+        self.login.sign_out().await;
+    }
+
+    async fn send_cached(
+        &self,
+        route: Route,
+        request: &Request,
+        secrets: &ArgumentSecrets,
+        fields: &[String],
+    ) -> Masked<Answer> {
+        let fetch = async {
+            let answer = match self.restore(route, request, secrets, fields).await {
+                Ok(restored) => self.login.send(restored, route.is_read()).await,
+                Err(failure) => Err(failure),
+            };
+            self.mask(route, request, answer, secrets, fields)
+        };
+        self.cache.through(route, request, self.login.transport().uptime(), fetch).await
+    }
+
+    /// The request with real values for its placeholders.
+    async fn restore(
+        &self,
+        route: Route,
+        request: &Request,
+        secrets: &ArgumentSecrets,
+        fields: &[String],
+    ) -> Result<Request, Failure> {
+        let mut stored = None;
+        if request.method == "PUT" && restore::needs_stored_secret(request, secrets) {
+            let reread = Request {
+                query: request.query.clone(),
+                ..Request::new(&request.target, "GET", &request.path)
+            };
+            let raw = self.login.send(reread.clone(), true).await?;
+            let masked = self.mask(route, &reread, Ok(raw.clone()), &ArgumentSecrets::default(), fields);
+            stored = restore::Stored::new(&raw, &masked.into_inner()?);
+        }
+        restore::request(request, secrets, stored.as_ref())
+    }
+
+    fn mask(
+        &self,
+        route: Route,
+        request: &Request,
+        answer: Answer,
+        secrets: &ArgumentSecrets,
+        fields: &[String],
+    ) -> Masked<Answer> {
+        let mut literals = self.secrets();
+        literals.extend(secrets.literals());
+        Masker::for_replies(&self.target, route, fields, &literals).answer(request, answer)
+    }
+
+    /// No rule can guess these names, so the schema is read before any record is.
+    async fn password_fields(&self) -> Result<Arc<[String]>, Failure> {
+        let mut known = self.password_fields.lock().await;
+        if !known.is_denied {
+            let request = mask::schema_request(&self.target.alias);
+            let route = Route::of(self.target.product, &request);
+            let reply =
+                self.send_cached(route, &request, &ArgumentSecrets::default(), &[]).await.into_inner()?;
+            known.is_denied = matches!(reply.status, 403 | 404);
+            if reply.is_success() && reply.body != known.schema {
+                known.names = mask::password_fields(&reply.body).into();
+                known.schema = reply.body;
+            }
+        }
+        Ok(known.names.clone())
+    }
+}

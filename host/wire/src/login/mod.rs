@@ -1,0 +1,273 @@
+//! Signs requests in. FortiOS locks an address out after three failures, so requests go one at a
+//! time until the credential has worked, and a rejected credential is never sent again.
+
+mod fortigate;
+mod fortisoar;
+
+use std::{
+    fmt,
+    sync::{
+        Arc, PoisonError, RwLock,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use fortitape_interface::{Answer, Auth, Failure, FailureKind, Pairs, Product, Request, Response, Target};
+use futures_util::lock::Mutex;
+
+use crate::{Transport, mask::Literal, retry};
+
+#[derive(Clone)]
+pub enum Credential {
+    Token(String),
+    Password { username: String, password: String },
+}
+
+impl Credential {
+    pub fn auth(&self) -> Auth {
+        match self {
+            Self::Token(_) => Auth::Token,
+            Self::Password { .. } => Auth::Password,
+        }
+    }
+
+    fn secret(&self) -> &str {
+        match self {
+            Self::Token(secret) | Self::Password { password: secret, .. } => secret,
+        }
+    }
+}
+
+impl fmt::Debug for Credential {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.auth().fmt(f)
+    }
+}
+
+/// What makes a request a signed-in one.
+#[derive(Default)]
+struct Session {
+    headers: Pairs,
+    keys: Vec<String>,
+    sign_out: Option<Request>,
+}
+
+enum SignInError {
+    /// Trying again cannot help, and may lock the account.
+    Rejected(String),
+    Passing(Failure),
+}
+
+impl From<Failure> for SignInError {
+    fn from(failure: Failure) -> Self {
+        Self::Passing(failure)
+    }
+}
+
+#[derive(Default)]
+struct State {
+    session: Option<Arc<Session>>,
+    is_proven: bool,
+    is_rejected: bool,
+    last_failure: Option<Failure>,
+}
+
+pub struct Login<T> {
+    alias: String,
+    product: Product,
+    credential: Credential,
+    transport: T,
+    state: Mutex<State>,
+    /// Lets requests that queued behind a failure share it instead of repeating it.
+    failures: AtomicU64,
+    secrets: RwLock<Vec<Arc<Literal>>>,
+}
+
+impl<T: Transport> Login<T> {
+    pub fn new(target: &Target, credential: Credential, transport: T) -> Self {
+        Self {
+            alias: target.alias.clone(),
+            product: target.product,
+            secrets: RwLock::new(vec![Literal::new(credential.secret())]),
+            credential,
+            transport,
+            state: Mutex::default(),
+            failures: AtomicU64::new(0),
+        }
+    }
+
+    pub fn transport(&self) -> &T {
+        &self.transport
+    }
+
+    pub fn secrets(&self) -> Vec<Arc<Literal>> {
+        self.secrets.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub async fn send(&self, request: Request, is_read: bool) -> Answer {
+        let (session, response) = self.attempt(request.clone(), is_read, None).await?;
+        if self.credential.auth() == Auth::Token || !self.has_expired(&response) {
+            return Ok(response);
+        }
+        // The appliance refused before acting, so even a write may go again.
+        let (_, response) = self.attempt(request, is_read, Some(session)).await?;
+        if self.product == Product::FortiGate && response.status == 401 {
+            let reason =
+                "it accepted the password but not the session; check the administrator's trusted hosts";
+            return Err(self.fail(&mut *self.state.lock().await, SignInError::Rejected(reason.to_owned())));
+        }
+        Ok(response)
+    }
+
+    pub async fn sign_out(&self) {
+        let session = self.state.lock().await.session.take();
+        if let Some(Session { headers, sign_out: Some(request), .. }) = session.as_deref() {
+            // The session times out by itself if this is lost.
+            let _ = self.transport.send(&Request { headers: headers.clone(), ..request.clone() }).await;
+        }
+    }
+
+    async fn attempt(
+        &self,
+        mut request: Request,
+        is_read: bool,
+        expired: Option<Arc<Session>>,
+    ) -> Result<(Arc<Session>, Response), Failure> {
+        let failures_before = self.failures.load(Ordering::Relaxed);
+        let mut state = self.state.lock().await;
+        if let Some(failure) = &state.last_failure
+            && (state.is_rejected || self.failures.load(Ordering::Relaxed) != failures_before)
+        {
+            return Err(failure.clone());
+        }
+        state.session.take_if(|current| expired.is_some_and(|expired| Arc::ptr_eq(current, &expired)));
+        let session = match state.session.clone() {
+            Some(session) => session,
+            None => self.sign_in(&mut state).await.map_err(|error| self.fail(&mut state, error))?,
+        };
+
+        let is_proven = state.is_proven;
+        let turn = (!is_proven).then_some(state);
+        request.headers.extend(session.headers.iter().cloned());
+        let answer = match is_read {
+            true => retry::read(&self.transport, &request, is_proven).await,
+            false => retry::write(&self.transport, &request).await,
+        };
+        let response = match turn {
+            Some(mut state) => self.judge_first(&mut state, answer)?,
+            None => self.judge_later(answer?).await?,
+        };
+        Ok((session, response))
+    }
+
+    async fn sign_in(&self, state: &mut State) -> Result<Arc<Session>, SignInError> {
+        let Self { alias, transport, .. } = self;
+        let session = match (&self.credential, self.product) {
+            (Credential::Token(token), Product::FortiGate) => Session::authorized_by("Bearer", token),
+            (Credential::Token(key), Product::FortiSoar) => Session::authorized_by("API-KEY", key),
+            (Credential::Password { username, password }, Product::FortiGate) => {
+                fortigate::sign_in(transport, alias, username, password).await?
+            }
+            (Credential::Password { username, password }, Product::FortiSoar) => {
+                fortisoar::sign_in(transport, alias, username, password).await?
+            }
+        };
+        if self.credential.auth() == Auth::Password {
+            state.is_proven = true;
+            let mut secrets = self.secrets.write().unwrap_or_else(PoisonError::into_inner);
+            // Keys of the session before have expired.
+            secrets.truncate(1);
+            secrets.extend(session.keys.iter().map(|key| Literal::new(key)));
+        }
+        Ok(state.session.insert(Arc::new(session)).clone())
+    }
+
+    /// What the answer to a token that has not yet worked says about it.
+    fn judge_first(&self, state: &mut State, answer: Answer) -> Answer {
+        let error = match answer {
+            Ok(response) if response.status == 401 => self.token_rejected(),
+            Ok(response) if response.status == 429 && self.product == Product::FortiGate => {
+                locked_out(&self.alias)
+            }
+            Ok(response) => {
+                state.is_proven = response.is_success() || response.status == 404;
+                return Ok(response);
+            }
+            Err(failure) if matches!(failure.kind, FailureKind::TooLarge | FailureKind::OutcomeUnknown) => {
+                return Err(failure);
+            }
+            Err(failure) => failure.into(),
+        };
+        Err(self.fail(state, error))
+    }
+
+    /// FortiSOAR answers 401 to a good key for some routes, and for a moment during a publish.
+    async fn judge_later(&self, response: Response) -> Answer {
+        if response.status == 401
+            && self.product == Product::FortiGate
+            && self.credential.auth() == Auth::Token
+        {
+            return Err(self.fail(&mut *self.state.lock().await, self.token_rejected()));
+        }
+        Ok(response)
+    }
+
+    fn has_expired(&self, response: &Response) -> bool {
+        response.status == 401
+            || (response.status == 403 && response.body.to_text().contains("signature has expired"))
+    }
+
+    fn token_rejected(&self) -> SignInError {
+        SignInError::Rejected(
+            match self.product {
+                Product::FortiGate => {
+                    "it rejected the API token (HTTP 401). Check FORTIGATE_TOKEN or the target's `token`, \
+                 and that this machine is among the token's trusted hosts"
+                }
+                Product::FortiSoar => {
+                    "it rejected the API key (HTTP 401). Check FSR_API_KEY or the instance's `api_key`"
+                }
+            }
+            .to_owned(),
+        )
+    }
+
+    fn fail(&self, state: &mut State, error: SignInError) -> Failure {
+        let failure = match error {
+            SignInError::Passing(failure) => failure,
+            SignInError::Rejected(reason) => {
+                state.is_rejected = true;
+                FailureKind::Auth.because(format!(
+                    "Could not sign in to {} '{}': {reason}. To avoid a lock-out, this credential is not tried \
+                     again until fortitape restarts.",
+                    self.product, self.alias
+                ))
+            }
+        };
+        self.failures.fetch_add(1, Ordering::Relaxed);
+        state.last_failure.insert(failure).clone()
+    }
+}
+
+impl Session {
+    fn authorized_by(scheme: &str, token: &str) -> Self {
+        let headers = vec![("authorization".to_owned(), format!("{scheme} {token}"))];
+        Self { headers, keys: vec![token.to_owned()], sign_out: None }
+    }
+}
+
+fn locked_out(alias: &str) -> SignInError {
+    SignInError::Passing(FailureKind::Auth.because(format!(
+        "'{alias}' has locked this address out, most likely after failed logins. Wait a minute or more, \
+         and check the credential before trying again."
+    )))
+}
+
+fn password_rejected(username: &str) -> SignInError {
+    SignInError::Rejected(format!("it rejected the user name '{username}' or its password"))
+}
+
+/// Sends a password exactly once.
+async fn post(transport: &impl Transport, request: &Request) -> Answer {
+    transport.send(request).await.map_err(|broken| broken.failure)
+}

@@ -1,0 +1,209 @@
+//! Replaces secrets by placeholders, before the component or a cassette sees them.
+//!
+//! A secret is found by the name of its field, by its shape, or as a copy of a credential. Bytes
+//! are edited in place, so key order and numbers survive. A placeholder comes from where the secret
+//! sits and never from its value.
+
+mod arguments;
+mod literal;
+mod names;
+pub(crate) mod restore;
+mod scan;
+mod schema;
+mod shapes;
+
+use std::{ops::Deref, sync::Arc};
+
+pub use arguments::ArgumentSecrets;
+use fortitape_interface::{Answer, Body, Request, Response, Target};
+pub use literal::Literal;
+use names::Names;
+use scan::{Extent, Found};
+pub(crate) use schema::{password_fields, schema_request};
+use sha2::{Digest, Sha256};
+
+use crate::{Route, routes::Role};
+
+pub const PLACEHOLDER_START: &str = "[secret:";
+/// JSON held in a string, held in a string, and so on. Anything deeper is masked whole.
+const MAX_NESTING: usize = 8;
+
+/// Data that has been through masking. The cassette writer takes no other.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Masked<T>(T);
+
+impl<T> Masked<T> {
+    pub fn into_inner(self) -> T {
+        self.0
+    }
+}
+
+impl<T> Deref for Masked<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+pub struct Masker<'a> {
+    /// Whose secrets these are: a target's alias, or empty for arguments.
+    owner: &'a str,
+    names: Names<'a>,
+    literals: &'a [Arc<Literal>],
+}
+
+/// Where a piece of text sits.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    object: &'a str,
+    /// Whether it is an error page or a header, where even a password that is a common word is masked.
+    is_diagnostic: bool,
+    in_credentials: bool,
+    nesting: usize,
+}
+
+impl<'a> Place<'a> {
+    fn new(object: &'a str, is_diagnostic: bool) -> Self {
+        Self { object, is_diagnostic, in_credentials: false, nesting: 0 }
+    }
+}
+
+/// Told each placeholder, with the JSON-escaped bytes that it replaces.
+type OnSecret<'a> = &'a mut dyn FnMut(&str, &[u8]);
+
+impl<'a> Masker<'a> {
+    /// `fields` are more names of secret fields; `literals` are values known to be secret.
+    pub fn for_replies(
+        target: &'a Target,
+        route: Route,
+        fields: &'a [String],
+        literals: &'a [Arc<Literal>],
+    ) -> Self {
+        let names = Names::of_replies(target.product, route.role == Role::SnmpCommunities, fields);
+        Self { owner: &target.alias, names, literals }
+    }
+
+    pub fn answer(&self, request: &Request, answer: Answer) -> Masked<Answer> {
+        Masked(match answer {
+            Ok(response) => Ok(self.response(request, response)),
+            Err(mut failure) => {
+                // Our own words: masking a password such as "token" in them would give it away.
+                failure.message = self.text(failure.message, Place::new("failure", false));
+                Err(failure)
+            }
+        })
+    }
+
+    fn response(&self, request: &Request, mut response: Response) -> Response {
+        let origin = request.to_string();
+        let place = Place::new(&origin, is_diagnostic(&response));
+        if let Some(masked) = self.bytes(response.body.as_bytes(), place, &mut |_, _| ()) {
+            response.body = Body::from(masked);
+        }
+        for (name, value) in &mut response.headers {
+            *value = self.header(name, std::mem::take(value));
+        }
+        response
+    }
+
+    fn header(&self, name: &str, value: String) -> String {
+        if name == "set-cookie" {
+            let (pair, attributes) = value.split_at(value.find(';').unwrap_or(value.len()));
+            let cookie = pair.split_once('=').map_or("", |(cookie, _)| cookie);
+            format!("{cookie}={}{attributes}", self.placeholder(name, cookie))
+        } else if names::is_secret_header(name) {
+            self.placeholder(name, "")
+        } else {
+            self.text(value, Place::new(name, name != "content-type"))
+        }
+    }
+
+    fn text(&self, text: String, place: Place) -> String {
+        let masked = self.bytes(text.as_bytes(), place, &mut |_, _| ());
+        masked.map_or(text, |masked| String::from_utf8_lossy(&masked).into_owned())
+    }
+
+    /// The bytes with their secrets replaced, or None if they hold none.
+    fn bytes(&self, bytes: &[u8], place: Place, on_secret: OnSecret) -> Option<Vec<u8>> {
+        let mut spans = shapes::find(bytes);
+        for literal in self.literals {
+            spans.extend(literal.find(bytes, place.is_diagnostic));
+        }
+        let mut masked: Option<Vec<u8>> = None;
+        let mut copied = 0;
+        for found in scan::find(bytes, &self.names, spans, place.in_credentials) {
+            if found.range.end <= copied {
+                continue;
+            }
+            let Some(replacement) = self.replacement(bytes, &found, place, on_secret) else { continue };
+            let masked = masked.get_or_insert_with(|| Vec::with_capacity(bytes.len()));
+            masked.extend_from_slice(&bytes[copied..found.range.start.max(copied)]);
+            masked.extend_from_slice(replacement.as_bytes());
+            copied = found.range.end;
+        }
+        masked.as_mut()?.extend_from_slice(&bytes[copied..]);
+        masked
+    }
+
+    fn replacement(&self, bytes: &[u8], found: &Found, place: Place, on_secret: OnSecret) -> Option<String> {
+        let secret = &bytes[found.range.clone()];
+        let id = found.id.clone().map(|id| String::from_utf8_lossy(&bytes[id]));
+        let object = match id {
+            Some(id) if self.names.ids_are_global() && place.nesting == 0 => id.into_owned(),
+            id => format!("{} {}", place.object, id.unwrap_or_default()),
+        };
+        if let Extent::Document { in_credentials } = found.extent
+            && place.nesting < MAX_NESTING
+            && let Some(document) = unescape(secret)
+        {
+            let object = format!("{object} {}", found.field);
+            let inner = Place { object: &object, in_credentials, nesting: place.nesting + 1, ..place };
+            let masked = self.bytes(document.as_bytes(), inner, on_secret)?;
+            let quoted = serde_json::Value::from(String::from_utf8_lossy(&masked)).to_string();
+            return Some(quoted[1..quoted.len() - 1].to_owned());
+        }
+        // Masking twice changes nothing, so a placeholder can be passed back as an argument.
+        if is_placeholder(secret) {
+            return None;
+        }
+        let placeholder = self.placeholder(&object, &found.field);
+        on_secret(&placeholder, secret);
+        Some(if found.extent == Extent::Number { format!("\"{placeholder}\"") } else { placeholder })
+    }
+
+    fn placeholder(&self, object: &str, field: &str) -> String {
+        placeholder(self.owner, object, field)
+    }
+}
+
+const PLACEHOLDER_BYTES: usize = 8;
+
+fn placeholder(owner: &str, object: &str, field: &str) -> String {
+    let place = Sha256::digest([owner, object, field].join("\0"));
+    format!("{PLACEHOLDER_START}{}]", hex::encode(&place[..PLACEHOLDER_BYTES]))
+}
+
+fn is_placeholder(text: &[u8]) -> bool {
+    let digits = text.strip_prefix(PLACEHOLDER_START.as_bytes()).and_then(|rest| rest.strip_suffix(b"]"));
+    digits.is_some_and(|digits| {
+        digits.len() == 2 * PLACEHOLDER_BYTES && digits.iter().all(u8::is_ascii_hexdigit)
+    })
+}
+
+/// The text that the inside of a JSON string stands for.
+fn unescape(escaped: &[u8]) -> Option<String> {
+    serde_json::from_str(&format!("\"{}\"", String::from_utf8_lossy(escaped))).ok()
+}
+
+/// Whether the reply reports a problem rather than data. FortiOS can do so with a 200.
+fn is_diagnostic(response: &Response) -> bool {
+    const LONGEST_ERROR: usize = 16 * 1024;
+    let body = response.body.as_bytes().trim_ascii_start();
+    let says_error =
+        || serde_json::from_slice::<serde_json::Value>(body).is_ok_and(|json| json["status"] == "error");
+    !response.is_success() || body.starts_with(b"<") || (body.len() < LONGEST_ERROR && says_error())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,197 @@
+//! Walks JSON once, without building it, to find secrets and say where each sits.
+//!
+//! It takes any bytes: a reply that is cut short or is not UTF-8 must be masked too.
+
+use std::{iter::Peekable, ops::Range, vec};
+
+use super::names::Names;
+
+/// Only this many levels make up a field's path, which bounds the work on deep nesting.
+const LONGEST_PATH: usize = 32;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// A string's content, or part of it.
+    Text,
+    Number,
+    /// A string's content that is JSON itself and may hold secrets.
+    Document {
+        in_credentials: bool,
+    },
+}
+
+pub struct Found {
+    pub range: Range<usize>,
+    pub extent: Extent,
+    /// The id of the nearest enclosing object that has one.
+    pub id: Option<Range<usize>>,
+    /// The path from that object, or else from the top.
+    pub field: String,
+}
+
+/// An open object or array.
+#[derive(Default)]
+struct Level {
+    /// The key of the current member. An array keeps that of the field that holds it.
+    key: Range<usize>,
+    /// The position of the current element, in an array.
+    index: Option<usize>,
+    id: Option<Range<usize>>,
+    in_credentials: bool,
+    /// How many secrets were waiting for an id when this level opened.
+    waiting_before: usize,
+}
+
+/// A secret whose object may give its id only further on.
+struct Waiting {
+    position: usize,
+    depth: usize,
+    path: Vec<String>,
+}
+
+struct Scanner<'a> {
+    bytes: &'a [u8],
+    names: &'a Names<'a>,
+    spans: Peekable<vec::IntoIter<Range<usize>>>,
+    level: Level,
+    outer: Vec<Level>,
+    found: Vec<Found>,
+    waiting: Vec<Waiting>,
+}
+
+/// The secrets in `bytes`, in order. `spans` are those already found by their shape or value.
+pub fn find(bytes: &[u8], names: &Names, mut spans: Vec<Range<usize>>, in_credentials: bool) -> Vec<Found> {
+    spans.sort_by_key(|span| (span.start, usize::MAX - span.end));
+    let mut scanner = Scanner {
+        bytes,
+        names,
+        spans: spans.into_iter().peekable(),
+        level: Level { in_credentials, ..Level::default() },
+        outer: Vec::new(),
+        found: Vec::new(),
+        waiting: Vec::new(),
+    };
+    scanner.run();
+    scanner.found
+}
+
+impl Scanner<'_> {
+    fn run(&mut self) {
+        let bytes = self.bytes;
+        let mut at = 0;
+        while let Some(&byte) = bytes.get(at) {
+            at += 1;
+            match byte {
+                b'"' => {
+                    let content = at..string_end(bytes, at);
+                    at = content.end + 1;
+                    if bytes.get(at..).is_some_and(|rest| rest.trim_ascii_start().starts_with(b":")) {
+                        self.level.key = content;
+                    } else if !content.is_empty() {
+                        self.string(content);
+                    }
+                }
+                b'0'..=b'9' | b'-' => {
+                    let start = at - 1;
+                    at += bytes[at..].iter().take_while(|byte| b"0123456789.eE+-".contains(byte)).count();
+                    if self.names.is_secret_number(self.key()) {
+                        self.take_spans_before(start);
+                        self.add(start..at, Extent::Number);
+                    }
+                }
+                b'{' | b'[' => self.open(byte == b'['),
+                b'}' | b']' => self.close(),
+                b',' => self.level.index = self.level.index.map(|index| index + 1),
+                _ => {}
+            }
+        }
+        self.take_spans_before(usize::MAX);
+        self.name_waiting(0, 0, None);
+    }
+
+    fn key(&self) -> &[u8] {
+        &self.bytes[self.level.key.clone()]
+    }
+
+    fn string(&mut self, content: Range<usize>) {
+        self.take_spans_before(content.start);
+        let (key, value) = (self.key(), &self.bytes[content.clone()]);
+        let is_document =
+            matches!(value.trim_ascii_start().first(), Some(b'{' | b'[')) && value.contains(&b'"');
+        if self.names.is_secret(key, value, self.level.in_credentials) {
+            self.add(content.clone(), Extent::Text);
+        } else if is_document {
+            self.add(content.clone(), Extent::Document { in_credentials: self.names.holds_credentials(key) });
+        } else if self.level.index.is_none() && self.names.is_id(key) {
+            self.level.id = Some(content.clone());
+        }
+        self.take_spans_before(content.end);
+    }
+
+    fn take_spans_before(&mut self, end: usize) {
+        let mut part = 0;
+        while let Some(span) = self.spans.next_if(|span| span.start < end) {
+            self.add(span, Extent::Text);
+            // Several secrets in one string each need a placeholder of their own.
+            if let Some(waiting) = self.waiting.last_mut().filter(|_| part > 0) {
+                waiting.path.insert(0, format!("#{part}"));
+                waiting.depth += 1;
+            }
+            part += 1;
+        }
+    }
+
+    fn add(&mut self, range: Range<usize>, extent: Extent) {
+        let step = |level: &Level| match level.index {
+            Some(index) => index.to_string(),
+            None => String::from_utf8_lossy(&self.bytes[level.key.clone()]).chars().take(200).collect(),
+        };
+        let path =
+            [&self.level].into_iter().chain(self.outer.iter().rev()).take(LONGEST_PATH).map(step).collect();
+        self.waiting.push(Waiting { position: self.found.len(), depth: self.outer.len(), path });
+        self.found.push(Found { range, extent, id: None, field: String::new() });
+    }
+
+    fn open(&mut self, is_array: bool) {
+        let level = Level {
+            key: if is_array { self.level.key.clone() } else { 0..0 },
+            index: is_array.then_some(0),
+            id: None,
+            in_credentials: self.level.in_credentials
+                || (!is_array && self.names.holds_credentials(self.key())),
+            waiting_before: self.waiting.len(),
+        };
+        self.outer.push(std::mem::replace(&mut self.level, level));
+    }
+
+    fn close(&mut self) {
+        let depth = self.outer.len();
+        let Some(outer) = self.outer.pop() else { return };
+        let closed = std::mem::replace(&mut self.level, outer);
+        if closed.id.is_some() && self.waiting.len() > closed.waiting_before {
+            self.name_waiting(closed.waiting_before, depth, closed.id);
+        }
+    }
+
+    /// Gives the secrets waiting from `first` on to the object at `depth`.
+    fn name_waiting(&mut self, first: usize, depth: usize, id: Option<Range<usize>>) {
+        for Waiting { position, depth: own_depth, mut path } in self.waiting.drain(first..) {
+            path.truncate(own_depth - depth + 1);
+            path.reverse();
+            self.found[position].id = id.clone();
+            self.found[position].field = path.join("/");
+        }
+    }
+}
+
+/// Where the string whose content starts at `at` has its closing quote, or else the end.
+fn string_end(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(offset) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        at += offset;
+        if bytes[at] == b'"' {
+            return at;
+        }
+        at += 2;
+    }
+    bytes.len()
+}

@@ -1,0 +1,180 @@
+//! Decides, on the request that a tool really sends, whether it may go.
+
+use std::str::FromStr;
+
+use fortitape_interface::{Failure, FailureKind, Product, Request, Safety, ToolInfo};
+use serde::{Deserialize, Serialize};
+
+use crate::{Route, decoded_segments, routes::Role};
+
+/// Headers that would let a tool choose the credential, the origin or the method.
+const HOST_HEADERS: [&str; 7] = [
+    "authorization",
+    "content-length",
+    "cookie",
+    "host",
+    "transfer-encoding",
+    "x-csrftoken",
+    "x-http-method-override",
+];
+
+/// What the operator allows.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Policy {
+    pub allow: Safety,
+    /// Connector operations that count as writes. All others count as destructive.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub operations: Vec<Operation>,
+}
+
+/// A connector operation, written `connector:operation`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Operation {
+    pub connector: String,
+    pub operation: String,
+}
+
+impl FromStr for Operation {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split_once(':') {
+            Some((connector, operation)) if !connector.is_empty() && !operation.is_empty() => {
+                Ok(Self { connector: connector.to_owned(), operation: operation.to_owned() })
+            }
+            _ => Err("expected CONNECTOR:OPERATION, such as virustotal:query_ip"),
+        }
+    }
+}
+
+impl Policy {
+    /// Whether the tool is listed and may be called; if not, the flag that it needs.
+    pub fn offers(&self, tool: &ToolInfo) -> Result<(), String> {
+        let has_named_operations = tool.runs_operations && !self.operations.is_empty();
+        let needed = if has_named_operations { Safety::Write } else { tool.safety };
+        if needed <= self.allow {
+            return Ok(());
+        }
+        let alternative = if tool.runs_operations && !has_named_operations {
+            ", or with --allow write and --allow-operation CONNECTOR:OPERATION"
+        } else {
+            ""
+        };
+        Err(format!("{} is not allowed. Start fortitape with --allow {needed}{alternative}.", tool.name))
+    }
+
+    /// The request's route, if `tool` may send it to a target of `product`.
+    pub fn check(&self, tool: &ToolInfo, product: Product, request: &Request) -> Result<Route, Failure> {
+        let refuse =
+            |reason: String| Err(FailureKind::Refused.because(format!("{request} was not sent: {reason}.")));
+        if let Some(fault) = malformation(product, request) {
+            return refuse(fault.to_owned());
+        }
+        let route = Route::of(product, request);
+        if route.is_login() {
+            return refuse("only the host signs in".to_owned());
+        }
+        let operation = (route.role == Role::Operation)
+            .then(|| serde_json::from_slice::<Operation>(request.body.as_bytes()).ok())
+            .flatten();
+        let is_named = operation.as_ref().is_some_and(|operation| self.operations.contains(operation));
+        let effect = if is_named { Safety::Write } else { route.effect };
+        if effect > tool.ceiling {
+            return refuse(format!("it is a {effect} request, and {} is a {} tool", tool.name, tool.ceiling));
+        }
+        if effect > self.allow {
+            let alternative = operation.map_or_else(String::new, |Operation { connector, operation }| {
+                format!(" or --allow-operation {connector}:{operation}")
+            });
+            return refuse(format!("it needs --allow {effect}{alternative}"));
+        }
+        Ok(route)
+    }
+}
+
+/// Anything that could make the appliance see another path than the route table did.
+fn malformation(product: Product, request: &Request) -> Option<&'static str> {
+    let is_path_byte = |byte: u8| byte.is_ascii_graphic() && !b"?#\\".contains(&byte);
+    if !request.path.starts_with('/')
+        || request.path.contains("//")
+        || !request.path.bytes().all(is_path_byte)
+    {
+        return Some("the path is not an encoded absolute path");
+    }
+    for segment in decoded_segments(&request.path) {
+        if segment == b"." || segment == b".." {
+            return Some("the path has a dot segment");
+        }
+        // FortiGate object names may hold slashes.
+        if product == Product::FortiSoar && segment.iter().any(|byte| b"/\\".contains(byte)) {
+            return Some("the path has an encoded slash");
+        }
+    }
+    let is_reserved = |name: &str| HOST_HEADERS.iter().any(|reserved| reserved.eq_ignore_ascii_case(name));
+    request
+        .headers
+        .iter()
+        .any(|(name, _)| is_reserved(name))
+        .then_some("it sets a header that belongs to the host")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn tool(ceiling: Safety) -> ToolInfo {
+        serde_json::from_value(json!({
+            "name": "probe", "title": "", "description": "", "product": "fortisoar", "toolset": "fortisoar",
+            "by_default": true, "safety": ceiling, "ceiling": ceiling, "input_schema": {}, "output_schema": {},
+        }))
+        .unwrap()
+    }
+
+    fn refusal(policy: &Policy, ceiling: Safety, request: &Request) -> Option<String> {
+        policy.check(&tool(ceiling), Product::FortiSoar, request).err().map(|failure| failure.message)
+    }
+
+    #[test]
+    fn a_request_must_fit_both_the_flag_and_the_tool() {
+        let write = Request::new("soar", "POST", "/api/3/alerts");
+        let everything = Policy { allow: Safety::ApplianceWide, ..Policy::default() };
+        assert!(refusal(&Policy::default(), Safety::Write, &write).unwrap().contains("--allow write"));
+        assert!(refusal(&everything, Safety::Read, &write).unwrap().contains("is a read tool"));
+        assert_eq!(refusal(&everything, Safety::Write, &write), None);
+    }
+
+    #[test]
+    fn only_a_named_operation_counts_as_a_write() {
+        let policy = Policy { allow: Safety::Write, operations: vec!["smtp:send".parse().unwrap()] };
+        let run = |operation| {
+            let body = json!({"connector": "smtp", "operation": operation, "params": {}});
+            refusal(
+                &policy,
+                Safety::Destructive,
+                &Request::new("soar", "POST", "/api/integration/execute/").with_json(&body),
+            )
+        };
+        assert_eq!(run("send"), None);
+        assert!(run("purge").unwrap().contains("--allow-operation smtp:purge"));
+    }
+
+    #[test]
+    fn paths_and_headers_that_could_mean_something_else_are_refused() {
+        let get = |path: &str| Request::new("soar", "GET", path);
+        for request in [
+            get("api/3/alerts"),
+            get("//other.example.com/"),
+            get("/api/3/../import/1"),
+            get("/api/3/%2e%2E/import/1"),
+            get("/api/3/alerts/..%2f..%2fimport%2f1"),
+            get("/api/3/alerts?x=1"),
+            get("/api/3/a b"),
+            get("/auth/authenticate"),
+            get("/api/3/alerts").with_header("X-HTTP-Method-Override", "DELETE"),
+        ] {
+            assert!(refusal(&Policy::default(), Safety::Read, &request).is_some(), "{request}");
+        }
+    }
+}
