@@ -1,0 +1,203 @@
+//! An open cassette. Lines are decompressed when they are asked for, and the latest are kept.
+
+use std::{io::Cursor, sync::Arc};
+
+use bytes::Bytes;
+use fortitape_interface::{Answer, Body, Request, Response};
+use quick_cache::{Weighter, sync::Cache};
+
+use crate::{
+    Error, Matcher, Result, Writer, codec,
+    format::{Call, Exchange, Line, MAX_LINE_BYTES, Outcome, Session, StoredBody},
+    index::{self, BodyId, CallNumber, Index, Place},
+    scan, seal,
+    writer::FRAME_BYTES,
+};
+
+const CACHED_FRAME_BYTES: u64 = 6 << 20;
+const CACHED_BODY_BYTES: u64 = 32 << 20;
+
+/// How a file was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    Whole,
+    /// It ends in mid-frame: its recorder is still running or was stopped, or the file was cut.
+    Unfinished,
+}
+
+/// One or more files, read as one.
+pub struct Cassette {
+    matcher: Matcher,
+    /// Each file, with where it would start if they were joined, and its first call.
+    files: Vec<(u64, CallNumber, Bytes)>,
+    pub(crate) index: Index,
+    sessions: Vec<(CallNumber, Arc<Session>)>,
+    merged: Arc<Session>,
+    fingerprint: crc32fast::Hasher,
+    frames: Cache<u64, Bytes, ByLength>,
+    bodies: Cache<BodyId, Body, ByLength>,
+}
+
+impl Cassette {
+    pub fn new(matcher: Matcher) -> Self {
+        Self {
+            matcher,
+            files: Vec::new(),
+            index: Index::default(),
+            sessions: Vec::new(),
+            merged: Arc::default(),
+            fingerprint: crc32fast::Hasher::new(),
+            frames: Cache::with_weighter(8, CACHED_FRAME_BYTES, ByLength),
+            bodies: Cache::with_weighter(32, CACHED_BODY_BYTES, ByLength),
+        }
+    }
+
+    pub fn open(bytes: impl Into<Bytes>) -> Result<Self> {
+        let mut cassette = Self::new(Matcher::default());
+        cassette.add(bytes.into())?;
+        Ok(cassette)
+    }
+
+    /// Adds a file, whose calls count as later than those already here.
+    pub fn add(&mut self, mut bytes: Bytes) -> Result<Condition> {
+        let mut condition = Condition::Whole;
+        let mut stretches = intact_stretches(&bytes).filter(|_| self.matcher.is_exact());
+        if stretches.is_none() {
+            const FASTEST: i32 = 1;
+            let (repacked, is_whole) =
+                Writer::empty(Vec::new(), FASTEST, self.matcher.clone()).copy(&bytes)?;
+            condition = if is_whole { Condition::Whole } else { Condition::Unfinished };
+            bytes = repacked.into();
+            stretches = intact_stretches(&bytes);
+        }
+        let start = self.files.last().map_or(0, |(start, _, bytes)| start + bytes.len() as u64);
+        self.files.push((start, self.calls(), bytes));
+        for stretch in stretches.ok_or(Error::NotACassette("it ends before its first line"))? {
+            self.fingerprint.update(&stretch.checksum.to_le_bytes());
+            self.index.append(stretch.index, start + stretch.frames.start);
+        }
+        self.index.sort();
+
+        self.sessions = self.index.sessions()?.into_iter().map(|(first, it)| (first, Arc::new(it))).collect();
+        let mut merged = Session::default();
+        self.sessions.iter().try_for_each(|(_, session)| merged.absorb(session))?;
+        merged.drop_rival_defaults();
+        self.merged = Arc::new(merged);
+        Ok(condition)
+    }
+
+    /// Gives each line of a cassette file to `on_line`, as it is stored.
+    pub fn each_line(bytes: &[u8], on_line: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        scan::lines(bytes, on_line).map(drop)
+    }
+
+    pub fn calls(&self) -> CallNumber {
+        self.index.calls.len() as CallNumber
+    }
+
+    pub fn call(&self, number: CallNumber) -> Result<Call> {
+        let entry = self.index.calls.get(number as usize).ok_or_else(wrong_index)?;
+        self.line(entry.place)?.call.ok_or_else(wrong_index)
+    }
+
+    /// The targets and permissions of all sessions together.
+    pub fn session(&self) -> &Arc<Session> {
+        &self.merged
+    }
+
+    pub fn session_of(&self, call: CallNumber) -> &Arc<Session> {
+        let later = self.sessions.partition_point(|(first, _)| *first <= call);
+        self.sessions[..later].last().map_or(&self.merged, |(_, session)| session)
+    }
+
+    /// Writes that were about to be sent when a recorder stopped. They may or may not have happened.
+    pub fn unsettled_writes(&self) -> &[String] {
+        &self.index.unsettled
+    }
+
+    /// Changes when the content does.
+    pub fn fingerprint(&self) -> u32 {
+        self.fingerprint.clone().finalize()
+    }
+
+    pub fn request(&self, exchange: &Exchange) -> Result<Request> {
+        Ok(exchange.request.with(self.body(&exchange.request.body)?))
+    }
+
+    pub fn answer(&self, exchange: &Exchange) -> Result<Answer> {
+        Ok(match &exchange.outcome {
+            Outcome::Response(stored) => Ok(Response {
+                status: stored.status,
+                headers: stored.headers.clone(),
+                body: self.body(&stored.body)?,
+            }),
+            Outcome::Failure(failure) => Err(failure.clone()),
+        })
+    }
+
+    pub(crate) fn matcher(&self) -> &Matcher {
+        &self.matcher
+    }
+
+    /// The calls of its own file that had finished when `call` began.
+    pub(crate) fn finished_before(&self, call: CallNumber) -> std::ops::Range<CallNumber> {
+        let first = self.files.iter().map(|(_, first, _)| *first).rfind(|first| *first <= call).unwrap_or(0);
+        first..call.saturating_sub(self.index.calls[call as usize].overlaps).max(first)
+    }
+
+    fn body(&self, stored: &StoredBody) -> Result<Body> {
+        if let Some(body) = stored.content()? {
+            return Ok(body);
+        }
+        let hash = stored.sha256.as_deref().unwrap_or_default();
+        let id = index::body_id(hash)?;
+        self.bodies.get_or_insert_with(&id, || {
+            let place =
+                self.index.body(id).ok_or_else(|| Error::damaged(format!("the body {hash} is missing")))?;
+            self.line(place)?
+                .body
+                .filter(|body| body.sha256 == stored.sha256)
+                .ok_or_else(wrong_index)?
+                .content()?
+                .ok_or_else(wrong_index)
+        })
+    }
+
+    fn line(&self, place: Place) -> Result<Line> {
+        let frame = self.frames.get_or_insert_with(&place.frame, || {
+            let (start, _, bytes) =
+                self.files.iter().rfind(|(start, ..)| *start <= place.frame).ok_or_else(wrong_index)?;
+            let rest = bytes.get((place.frame - start) as usize..).ok_or_else(wrong_index)?;
+            codec::read_frame(rest, FRAME_BYTES + MAX_LINE_BYTES).map(Bytes::from).map_err(Error::damaged)
+        })?;
+        let rest = frame.get(place.offset as usize..).ok_or_else(wrong_index)?;
+        Line::parse(&rest[..memchr::memchr(b'\n', rest).ok_or_else(wrong_index)?])
+    }
+}
+
+fn intact_stretches(bytes: &[u8]) -> Option<Vec<seal::Stretch>> {
+    let is_intact = |stretch: &seal::Stretch| {
+        crc32fast::hash(&bytes[stretch.frames.start as usize..stretch.frames.end as usize])
+            == stretch.checksum
+    };
+    seal::read_all(&mut Cursor::new(bytes)).filter(|stretches| stretches.iter().all(is_intact))
+}
+
+fn wrong_index() -> Error {
+    Error::damaged("its index does not fit its lines")
+}
+
+#[derive(Clone)]
+struct ByLength;
+
+impl Weighter<u64, Bytes> for ByLength {
+    fn weight(&self, _: &u64, frame: &Bytes) -> u64 {
+        frame.len() as u64 + 1
+    }
+}
+
+impl Weighter<BodyId, Body> for ByLength {
+    fn weight(&self, _: &BodyId, body: &Body) -> u64 {
+        body.as_bytes().len() as u64 + 1
+    }
+}

@@ -1,0 +1,266 @@
+//! Answers requests from a cassette.
+//!
+//! An answer depends on the cassette, the call, the writes replayed so far and how often that same
+//! call has been made. Other reads never change it.
+
+mod loaded;
+mod miss;
+mod timeline;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use fortitape_interface::{Answer, FailureKind, Request};
+use jiff::Timestamp;
+use loaded::{Loaded, LoadedCalls};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use timeline::{Obstacle, Timeline};
+
+use crate::{
+    Cassette, Result,
+    format::{Call, Outcome, Session},
+    index::{self, CallNumber},
+    matcher::Key,
+};
+
+/// How far a replay has come. One-shot processes can share it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Progress {
+    /// [`Cassette::fingerprint`].
+    pub cassette: u32,
+    /// Positions among the cassette's writes.
+    writes: BTreeSet<usize>,
+    /// For each call that has been made, the recording that answered it last.
+    cursors: BTreeMap<String, CallNumber>,
+    /// The recorded calls that have answered anything.
+    pub used: BTreeSet<CallNumber>,
+}
+
+pub struct Player {
+    cassette: Cassette,
+    loaded: LoadedCalls,
+    state: Mutex<State>,
+}
+
+struct State {
+    timeline: Timeline,
+    cursors: BTreeMap<String, CallNumber>,
+    used: BTreeSet<CallNumber>,
+}
+
+/// A recorded call, and the position of one of its exchanges.
+type Found = (Arc<Loaded>, usize);
+
+/// One call being replayed.
+pub struct Playback {
+    /// The recording of this very call, and which of its exchanges have been given out.
+    own: Option<(Arc<Loaded>, Vec<bool>)>,
+    pub session: Arc<Session>,
+    pub started: Timestamp,
+    pub entropy: String,
+    /// When the oldest answer so far was recorded.
+    pub recorded_at: Timestamp,
+}
+
+impl Playback {
+    pub fn recording(&self) -> Option<&Call> {
+        self.own.as_ref().map(|(loaded, _)| &loaded.call)
+    }
+
+    /// The positions of the recording's exchanges that were not asked for.
+    pub fn unused_exchanges(&self) -> impl Iterator<Item = usize> {
+        let given = self.own.iter().flat_map(|(_, given)| given);
+        given.enumerate().filter(|(_, given)| !**given).map(|(position, _)| position)
+    }
+}
+
+impl Player {
+    pub fn new(cassette: Cassette) -> Self {
+        let state = State::new(&cassette, Progress::default());
+        Self { cassette, loaded: LoadedCalls::new(), state: Mutex::new(state) }
+    }
+
+    pub fn cassette(&self) -> &Cassette {
+        &self.cassette
+    }
+
+    pub fn progress(&self) -> Progress {
+        let state = self.state();
+        Progress {
+            cassette: self.cassette.fingerprint(),
+            writes: state.timeline.replayed().clone(),
+            cursors: state.cursors.clone(),
+            used: state.used.clone(),
+        }
+    }
+
+    pub fn resume(&self, progress: Progress) {
+        *self.state() = State::new(&self.cassette, progress);
+    }
+
+    /// Starts a call. If it was recorded more than once, it gets the next recording that fits the
+    /// writes replayed so far, and holds the last.
+    pub fn begin(&self, tool: &str, arguments: &Value) -> Result<Playback> {
+        let key = self.cassette.matcher().call_key(tool, arguments);
+        let name = hex::encode(&key[..16]);
+        let candidates = index::hinted(&self.cassette.index.calls_by_key, &key);
+        let mut state = self.state();
+        let cursor = state.cursors.get(&name).copied();
+        let (passed, ahead) =
+            candidates.split_at(candidates.partition_point(|(_, call)| Some(*call) <= cursor));
+        for (_, number) in ahead.iter().chain(passed.iter().rev()) {
+            let loaded = self.loaded.get(&self.cassette, *number)?;
+            if loaded.key == key && self.fits(&state.timeline, &loaded)? {
+                state.cursors.insert(name, *number);
+                state.used.insert(*number);
+                return Ok(self.own_playback(loaded));
+            }
+        }
+        drop(state);
+        let started = self.end_time()?;
+        Ok(Playback {
+            own: None,
+            session: self.cassette.session().clone(),
+            started,
+            entropy: name,
+            recorded_at: started,
+        })
+    }
+
+    /// When the last call was recorded. The clock of a call that was not recorded starts here.
+    pub fn end_time(&self) -> Result<Timestamp> {
+        match self.cassette.calls().checked_sub(1) {
+            Some(last) => Ok(self.loaded.get(&self.cassette, last)?.call.started),
+            None => Ok(Timestamp::UNIX_EPOCH),
+        }
+    }
+
+    /// Whether no write replayed so far came after a recorded call and could have changed its answer.
+    pub fn still_holds(&self, number: CallNumber) -> Result<bool> {
+        let loaded = self.loaded.get(&self.cassette, number)?;
+        let timeline = &self.state().timeline;
+        Ok((0..loaded.steps.len())
+            .all(|position| timeline.outdating(&self.cassette, &loaded, position).is_none()))
+    }
+
+    /// Whether a replay has made every write of a recorded call.
+    pub fn has_replayed_writes(&self, progress: &Progress, number: CallNumber) -> bool {
+        timeline::writes_of(&self.cassette, number..number + 1).all(|write| progress.writes.contains(&write))
+    }
+
+    /// Starts one particular recorded call.
+    pub fn begin_recorded(&self, number: CallNumber) -> Result<Playback> {
+        Ok(self.own_playback(self.loaded.get(&self.cassette, number)?))
+    }
+
+    /// Takes the writes of a recorded call as replayed.
+    pub fn pass_over(&self, number: CallNumber) {
+        let mut state = self.state();
+        timeline::writes_of(&self.cassette, number..number + 1)
+            .for_each(|write| state.timeline.replay(write));
+    }
+
+    /// The answer, and how many milliseconds it took live.
+    pub fn answer(&self, playback: &mut Playback, request: &Request) -> Result<(Answer, u64)> {
+        let key = self.cassette.matcher().request_key(request);
+        let mut state = self.state();
+        let found = match self.own_exchange(&state.timeline, playback, &key) {
+            Some(own) => Ok(own),
+            None => self.any_exchange(&state.timeline, &key)?,
+        };
+        let (loaded, position) = match found {
+            Ok(found) => found,
+            Err(obstacle) => {
+                drop(state);
+                let message = miss::explain(&self.cassette, request, obstacle)?;
+                return Ok((Err(FailureKind::NotRecorded.because(message)), 0));
+            }
+        };
+        if let Some(write) = loaded.steps[position].write {
+            state.timeline.replay(write);
+        }
+        state.used.insert(loaded.number);
+        drop(state);
+        playback.recorded_at = playback.recorded_at.min(loaded.call.started);
+        let exchange = &loaded.call.exchanges[position];
+        Ok((self.cassette.answer(exchange)?, exchange.ms))
+    }
+
+    fn own_playback(&self, loaded: Arc<Loaded>) -> Playback {
+        Playback {
+            session: self.cassette.session_of(loaded.number).clone(),
+            started: loaded.call.started,
+            entropy: loaded.call.entropy.clone(),
+            recorded_at: loaded.call.started,
+            own: Some((loaded.clone(), vec![false; loaded.steps.len()])),
+        }
+    }
+
+    /// Whether other calls' writes leave a recorded call free to replay.
+    fn fits(&self, timeline: &Timeline, loaded: &Loaded) -> Result<bool> {
+        let writes = loaded.steps.iter().any(|step| step.write.is_some());
+        for position in 0..loaded.steps.len() {
+            match timeline.obstacle_from_others(&self.cassette, loaded, position)? {
+                // What a write's call read on the way to it is part of that write.
+                Some(Obstacle::Outdated(_)) if writes => {}
+                Some(_) => return Ok(false),
+                None => {}
+            }
+        }
+        Ok(true)
+    }
+
+    /// The next of the call's own exchanges with this key. A poll advances, then holds its last answer.
+    fn own_exchange(&self, timeline: &Timeline, playback: &mut Playback, key: &Key) -> Option<Found> {
+        let (loaded, given) = playback.own.as_mut()?;
+        let positions = loaded.positions(key);
+        let (passed, ahead) =
+            positions.split_at(positions.iter().rposition(|at| given[*at]).map_or(0, |last| last + 1));
+        let mut in_turn = ahead.iter().chain(passed.iter().rev()).copied();
+        let position = in_turn.find(|position| timeline.obstacle_from_own(loaded, *position).is_none())?;
+        given[position] = true;
+        Some((loaded.clone(), position))
+    }
+
+    /// For a call that was not recorded: the first such write that is still to be replayed, or the
+    /// latest such read that fits the writes replayed so far.
+    fn any_exchange(&self, timeline: &Timeline, key: &Key) -> Result<Result<Found, Option<Obstacle>>> {
+        let (mut write, mut failed_read, mut obstacle) = (None, None, None);
+        for (_, number) in index::hinted(&self.cassette.index.calls_by_request, key).iter().rev() {
+            let loaded = self.loaded.get(&self.cassette, *number)?;
+            for &position in loaded.positions(key).iter().rev() {
+                let found = match timeline.obstacle_from_own(&loaded, position) {
+                    None => timeline.obstacle_from_others(&self.cassette, &loaded, position)?,
+                    own => own,
+                };
+                let exchange = (loaded.clone(), position);
+                match (found, &loaded.call.exchanges[position].outcome) {
+                    (Some(found), _) => obstacle = Some(found.or_more_telling(obstacle)),
+                    _ if loaded.steps[position].write.is_some() => write = Some(exchange),
+                    (None, Outcome::Response(reply))
+                        if loaded.steps[position].route.is_read()
+                            && reply.status < 500
+                            && reply.status != 429 =>
+                    {
+                        return Ok(Ok(exchange));
+                    }
+                    _ => failed_read = failed_read.or(Some(exchange)),
+                }
+            }
+        }
+        Ok(write.or(failed_read).ok_or(obstacle))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn new(cassette: &Cassette, Progress { writes, cursors, used, .. }: Progress) -> Self {
+        Self { timeline: Timeline::new(cassette, writes), cursors, used }
+    }
+}

@@ -1,0 +1,83 @@
+//! The skippable frame that ends each cleanly closed stretch of a cassette and holds its index.
+//!
+//! A stretch is found from its end, and the one before it from its start, so an append never
+//! touches earlier bytes.
+//!
+//! ```text
+//! frames | magic:4 length:4 | index | frames length:8 index length:4 frames crc:4 | crc:4 MARK:8
+//! ```
+
+use std::{
+    io::{Read, Seek, SeekFrom},
+    ops::Range,
+};
+
+use crate::index::Index;
+
+const SKIPPABLE_MAGIC: u32 = 0x184d_2a5f;
+const HEAD_BYTES: u64 = 8;
+const FOOT_BYTES: u64 = 28;
+/// Change this with the layout of [`Index`] or the meaning of its keys. Cassettes with another mark
+/// are then read by scanning.
+const MARK: &[u8; 8] = b"ftseal01";
+
+pub struct Stretch {
+    pub frames: Range<u64>,
+    pub checksum: u32,
+    pub index: Index,
+}
+
+pub fn encode(index: &Index, frames_length: u64, frames_checksum: u32) -> Vec<u8> {
+    let mut payload = postcard::to_stdvec(index).expect("an index always serialises");
+    let index_length = payload.len() as u32;
+    payload.extend(frames_length.to_le_bytes());
+    payload.extend(index_length.to_le_bytes());
+    payload.extend(frames_checksum.to_le_bytes());
+    payload.extend(crc32fast::hash(&payload).to_le_bytes());
+    payload.extend(MARK);
+    [&SKIPPABLE_MAGIC.to_le_bytes(), &(payload.len() as u32).to_le_bytes(), payload.as_slice()].concat()
+}
+
+pub fn ends(bytes: &[u8]) -> bool {
+    bytes.ends_with(MARK)
+}
+
+/// Every stretch, first to last, or None unless intact seals account for the whole file.
+pub fn read_all(file: &mut (impl Read + Seek)) -> Option<Vec<Stretch>> {
+    let mut stretches = Vec::new();
+    let mut end = file.seek(SeekFrom::End(0)).ok()?;
+    loop {
+        let stretch = read_one(file, end)?;
+        end = stretch.frames.start;
+        stretches.push(stretch);
+        if end == 0 {
+            stretches.reverse();
+            return Some(stretches);
+        }
+    }
+}
+
+fn read_one(file: &mut (impl Read + Seek), end: u64) -> Option<Stretch> {
+    let foot = read(file, end.checked_sub(FOOT_BYTES)?..end).filter(|foot| ends(foot))?;
+    let (frames_length, foot) = foot.split_first_chunk()?;
+    let (index_length, foot) = foot.split_first_chunk()?;
+    let (frames_checksum, foot) = foot.split_first_chunk()?;
+    let (own_checksum, _) = foot.split_first_chunk()?;
+
+    let index_length = u64::from(u32::from_le_bytes(*index_length));
+    let start = end.checked_sub(HEAD_BYTES + index_length + FOOT_BYTES)?;
+    let checked = read(file, start + HEAD_BYTES..end - 12)?;
+    (crc32fast::hash(&checked) == u32::from_le_bytes(*own_checksum)).then_some(())?;
+    Some(Stretch {
+        frames: start.checked_sub(u64::from_le_bytes(*frames_length))?..start,
+        checksum: u32::from_le_bytes(*frames_checksum),
+        index: postcard::from_bytes(&checked).ok().filter(Index::is_consistent)?,
+    })
+}
+
+fn read(file: &mut (impl Read + Seek), range: Range<u64>) -> Option<Vec<u8>> {
+    let mut bytes = vec![0; usize::try_from(range.end - range.start).ok()?];
+    file.seek(SeekFrom::Start(range.start)).ok()?;
+    file.read_exact(&mut bytes).ok()?;
+    Some(bytes)
+}
