@@ -1,0 +1,215 @@
+//! One call, as the component sees the world: the policy, a logical clock and seeded entropy, over
+//! a source of answers that is live or recorded.
+
+use std::sync::Arc;
+
+use fortitape_interface::{Answer, ErrorType, FailureKind, Request, Target, ToolError, ToolInfo, setting};
+use fortitape_tape::format::Session;
+use fortitape_wire::{
+    Policy,
+    mask::{ArgumentSecrets, Masked},
+};
+use jiff::Timestamp;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use tokio_util::sync::CancellationToken;
+
+use crate::{live::LiveCall, replay::ReplayedCall};
+
+const MAX_REQUESTS: usize = 20_000;
+const MAX_RANDOM_BYTES: u32 = 4096;
+
+/// Lets the caller watch and stop a call.
+#[derive(Clone, Default)]
+pub struct Control {
+    /// A write that is in flight still finishes and is recorded.
+    pub cancel: CancellationToken,
+    pub on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+pub struct Progress {
+    pub message: String,
+    pub done: f64,
+    pub total: Option<f64>,
+}
+
+/// What a call gave.
+pub struct Outcome {
+    /// A JSON object, exactly as the tool wrote it: the result, or `{"error": ...}`.
+    pub json: String,
+    pub error: Option<ToolError>,
+    pub provenance: Provenance,
+}
+
+#[derive(Clone, Copy)]
+pub enum Provenance {
+    Live(Timestamp),
+    Recorded(Timestamp),
+}
+
+impl Outcome {
+    pub(crate) fn new(result: Result<String, String>, provenance: Provenance) -> Self {
+        let unreadable = || ErrorType::InternalError.because("The tool's error could not be read.");
+        match result {
+            Ok(json) => Self { json, error: None, provenance },
+            Err(json) => {
+                Self { error: Some(ToolError::from_json(&json).unwrap_or_else(unreadable)), json, provenance }
+            }
+        }
+    }
+}
+
+pub enum Source {
+    Live(LiveCall),
+    Replay(ReplayedCall),
+}
+
+/// How a call starts. In replay these are the recorded ones.
+pub struct Start {
+    pub source: Source,
+    pub session: Arc<Session>,
+    pub policy: Policy,
+    pub time: Timestamp,
+    pub entropy: String,
+}
+
+pub struct Call {
+    pub tool: Arc<ToolInfo>,
+    pub arguments: Masked<Value>,
+    pub secrets: ArgumentSecrets,
+    pub start: Start,
+    control: Control,
+    /// Sleeps plus latency. The real clock would give replay another number of polls.
+    elapsed_ms: u64,
+    requests: usize,
+    pub random_blocks: u64,
+    /// The writes that have passed the policy.
+    pub writes: Vec<String>,
+    /// Whether the tool has said which arguments are passwords.
+    pub is_screened: bool,
+    /// Whether that masked more of them, so that the tool must start again without their values.
+    pub must_restart: bool,
+}
+
+impl Call {
+    pub fn new(
+        tool: Arc<ToolInfo>,
+        (arguments, secrets): (Masked<Value>, ArgumentSecrets),
+        start: Start,
+        control: Control,
+    ) -> Self {
+        Self {
+            tool,
+            arguments,
+            secrets,
+            start,
+            control,
+            elapsed_ms: 0,
+            requests: 0,
+            random_blocks: 0,
+            writes: Vec::new(),
+            is_screened: false,
+            must_restart: false,
+        }
+    }
+
+    pub fn targets(&self) -> &[Target] {
+        &self.start.session.targets
+    }
+
+    pub fn setting(&self, name: &str) -> Option<String> {
+        match name {
+            setting::ALLOW => Some(self.start.policy.allow.to_string()),
+            _ => self.start.session.settings.get(name).cloned(),
+        }
+    }
+
+    /// An error ends the call, as a miss does: the tool never gets to read one as something else.
+    pub fn send(&mut self, batch: Vec<Request>) -> Result<Vec<Answer>, ToolError> {
+        self.check_cancelled()?;
+        self.requests += batch.len();
+        if self.requests > MAX_REQUESTS {
+            return Err(
+                ErrorType::LimitExceeded.because(format!("The call needed over {MAX_REQUESTS} requests."))
+            );
+        }
+        let mut refusals = Vec::new();
+        let mut passed = Vec::new();
+        for request in batch {
+            let route = match self.targets().iter().find(|target| target.alias == request.target) {
+                Some(target) => self.start.policy.check(&self.tool, target.product, &request),
+                None => {
+                    Err(FailureKind::Refused.because(format!("No target is named '{}'.", request.target)))
+                }
+            };
+            if route.as_ref().is_ok_and(|route| !route.is_read()) {
+                self.writes.push(format!("{} {}", request.method, request.path));
+            }
+            refusals.push(route.map(|route| passed.push((request, route))).err());
+        }
+        let answers = match &mut self.start.source {
+            Source::Live(live) => live.send(passed, &self.secrets, &self.control.cancel)?,
+            Source::Replay(replayed) => replayed.send(passed)?,
+        };
+        // Cancellation drops reads in flight, and their answers with them.
+        if answers.len() < refusals.iter().filter(|refusal| refusal.is_none()).count() {
+            self.check_cancelled()?;
+        }
+        self.elapsed_ms =
+            self.elapsed_ms.saturating_add(answers.iter().map(|(_, ms)| *ms).max().unwrap_or(0));
+        let mut answers = answers.into_iter().map(|(answer, _)| answer);
+        Ok(refusals.into_iter().filter_map(|refusal| refusal.map(Err).or_else(|| answers.next())).collect())
+    }
+
+    pub fn now(&self) -> u64 {
+        u64::try_from(self.start.time.as_millisecond()).unwrap_or(0).saturating_add(self.elapsed_ms)
+    }
+
+    pub fn sleep(&mut self, milliseconds: u64) -> Result<(), ToolError> {
+        self.elapsed_ms = self.elapsed_ms.saturating_add(milliseconds);
+        if let Source::Live(live) = &self.start.source {
+            live.sleep(milliseconds, &self.control.cancel);
+        }
+        self.check_cancelled()
+    }
+
+    pub fn random(&mut self, length: u32) -> Result<Vec<u8>, ToolError> {
+        if length > MAX_RANDOM_BYTES {
+            return Err(
+                ErrorType::LimitExceeded.because(format!("The tool asked for {length} random bytes."))
+            );
+        }
+        let mut bytes = Vec::new();
+        while bytes.len() < length as usize {
+            bytes.extend(Sha256::digest(format!("{} {}", self.start.entropy, self.random_blocks)));
+            self.random_blocks += 1;
+        }
+        bytes.truncate(length as usize);
+        Ok(bytes)
+    }
+
+    pub fn report(&self, progress: Progress) {
+        if let Some(on_progress) = &self.control.on_progress {
+            on_progress(progress);
+        }
+    }
+
+    pub fn conceal(&mut self, pointers: &[String]) -> Result<(), ToolError> {
+        self.is_screened = true;
+        if !self.secrets.conceal(&mut self.arguments, pointers) {
+            return Ok(());
+        }
+        self.must_restart = self.writes.is_empty();
+        Err(ErrorType::InternalError.because("The tool named a password argument only after it had written."))
+    }
+
+    pub fn check_cancelled(&self) -> Result<(), ToolError> {
+        if !self.control.cancel.is_cancelled() {
+            return Ok(());
+        }
+        Err(ErrorType::Cancelled.because(match self.writes.as_slice() {
+            [] => "The call was cancelled. Nothing was written.".to_owned(),
+            writes => format!("The call was cancelled after it had sent: {}.", writes.join(", ")),
+        }))
+    }
+}

@@ -1,0 +1,90 @@
+//! Which tools are on offer. One filter serves both listing and calling.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use anyhow::ensure;
+use fortitape_interface::{ErrorType, Target, ToolError, ToolInfo, did_you_mean};
+use fortitape_wire::Policy;
+
+use crate::runtime::Runtime;
+
+/// The toolsets that are on without being asked for.
+pub const DEFAULT: &str = "default";
+const ALL: &str = "all";
+
+pub struct Catalogue {
+    policy: Policy,
+    toolsets: Vec<String>,
+    targets: Vec<Target>,
+    described: Mutex<HashMap<String, Arc<ToolInfo>>>,
+}
+
+impl Catalogue {
+    pub fn new(policy: Policy, toolsets: Vec<String>, targets: Vec<Target>) -> Self {
+        Self { policy, toolsets, targets, described: Mutex::default() }
+    }
+
+    /// Fails on a name that is no toolset's.
+    pub fn check_toolsets(toolsets: &[String]) -> anyhow::Result<()> {
+        for name in toolsets.iter().filter(|name| ![DEFAULT, ALL].contains(&name.as_str())) {
+            let tools = Runtime::shared()?.list_tools()?;
+            let mut known: Vec<&str> =
+                tools.iter().map(|tool| tool.toolset.as_str()).chain([DEFAULT, ALL]).collect();
+            known.dedup();
+            let hint = did_you_mean(name, known.iter().copied());
+            ensure!(
+                known.contains(&name.as_str()),
+                "there is no toolset '{name}'.{hint} They are: {}",
+                known.join(", ")
+            );
+        }
+        Ok(())
+    }
+
+    pub fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
+        // With nothing configured, every tool is there to say what to set.
+        let has_target = |tool: &ToolInfo| {
+            self.targets.is_empty() || self.targets.iter().any(|it| it.product == tool.product)
+        };
+        let mut tools = Runtime::shared()?.list_tools()?;
+        tools.retain(|tool| self.offers(tool).is_ok() && (self.is_named(tool) || has_target(tool)));
+        Ok(tools)
+    }
+
+    /// Any tool, whether on offer or not.
+    pub fn describe(&self, name: &str) -> Result<Arc<ToolInfo>, ToolError> {
+        let mut described = self.described.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(tool) = described.get(name) {
+            return Ok(tool.clone());
+        }
+        let Some(tool) = Runtime::shared()?.describe_tool(name)? else {
+            let tools = self.list()?;
+            return Err(ToolError::unknown_tool(
+                name,
+                &tools.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>(),
+            ));
+        };
+        Ok(described.entry(name.to_owned()).or_insert(Arc::new(tool)).clone())
+    }
+
+    /// If the tool is not on offer, the error names the flag.
+    pub fn offers(&self, tool: &ToolInfo) -> Result<(), ToolError> {
+        let is_on =
+            self.is_named(tool) || (tool.by_default && self.toolsets.iter().any(|name| name == DEFAULT));
+        let offer = match is_on {
+            true => self.policy.offers(tool),
+            false => Err(format!(
+                "{} is not turned on. Start fortitape with --toolset {}.",
+                tool.name, tool.toolset
+            )),
+        };
+        offer.map_err(|message| ErrorType::NotAllowed.because(message))
+    }
+
+    fn is_named(&self, tool: &ToolInfo) -> bool {
+        self.toolsets.iter().any(|name| name == ALL || *name == tool.toolset)
+    }
+}

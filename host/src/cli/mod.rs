@@ -1,0 +1,108 @@
+mod call;
+mod demo;
+mod instances;
+mod mcp;
+mod output;
+mod reference;
+mod source;
+mod tools;
+mod verify;
+
+use std::{io, path::PathBuf, process::ExitCode};
+
+use anyhow::Context;
+use clap::{CommandFactory, Parser, Subcommand};
+use fortitape::{ErrorType, ToolError};
+
+/// Agent tools for FortiGate and FortiSOAR that work with or without the appliance.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Start with `fortitape demo`.\n\
+        Exit status: 0 success, 1 a tool error or a failed comparison, 2 bad usage or settings, 3 not recorded."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Take a short tour on the bundled recordings
+    Demo,
+    /// List the tools, or show one
+    Tools(tools::Arguments),
+    /// Call one tool and print its JSON result
+    Call(call::CallArguments),
+    /// Make the calls of a script and print one result a line
+    Run(call::RunArguments),
+    /// Serve the tools over MCP
+    Mcp(mcp::Arguments),
+    /// Make a cassette's calls again and compare the results
+    Verify(verify::Arguments),
+    /// List, show or check the configured appliances
+    Instances(instances::Arguments),
+    /// Write out the tools as a WASI component, for other hosts
+    Component { file: PathBuf },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// In the order of precedence, when a run has several.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Success = 0,
+    Failed = 1,
+    BadUsage = 2,
+    NotRecorded = 3,
+}
+
+impl Status {
+    fn of(error: Option<&ToolError>) -> Self {
+        match error.map(|error| error.kind) {
+            None => Self::Success,
+            Some(ErrorType::NotRecorded) => Self::NotRecorded,
+            Some(ErrorType::UnknownTool | ErrorType::TypeError | ErrorType::NotConfigured) => Self::BadUsage,
+            Some(_) => Self::Failed,
+        }
+    }
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(status as u8)
+    }
+}
+
+pub fn main() -> Status {
+    run(Cli::parse().command).unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return Status::Success;
+        }
+        output::remark("error", &format!("{error:#}"));
+        Status::BadUsage
+    })
+}
+
+fn run(command: Command) -> anyhow::Result<Status> {
+    match command {
+        Command::Demo => demo::run(),
+        Command::Tools(arguments) => tools::run(arguments),
+        Command::Call(arguments) => call::call(arguments),
+        Command::Run(arguments) => call::run(arguments),
+        Command::Mcp(arguments) => mcp::run(arguments),
+        Command::Verify(arguments) => verify::run(arguments),
+        Command::Instances(arguments) => instances::run(arguments),
+        Command::Component { file } => {
+            std::fs::write(&file, fortitape::COMPONENT)
+                .with_context(|| format!("cannot write {}", file.display()))?;
+            Ok(Status::Success)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "fortitape", &mut script);
+            output::line(String::from_utf8_lossy(&script).trim_end())?;
+            Ok(Status::Success)
+        }
+    }
+}

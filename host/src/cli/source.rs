@@ -1,0 +1,148 @@
+//! The flags that say where answers come from and what is allowed, shared by the commands.
+
+use std::{path::PathBuf, thread};
+
+use clap::Args;
+use fortitape::{FileAccess, Operation, Options, Record, Safety, Toolbox, settings::Settings};
+use regex::Regex;
+use tokio_util::sync::CancellationToken;
+
+use super::{Status, output};
+
+#[derive(Args)]
+#[command(next_help_heading = "Appliances")]
+pub struct Appliances {
+    /// A settings file, in place of the usual ones
+    #[arg(long, value_name = "FILE", global = true)]
+    config: Option<PathBuf>,
+    /// The appliance for calls that name none
+    #[arg(long, value_name = "ALIAS", global = true)]
+    pub instance: Option<String>,
+}
+
+impl Appliances {
+    pub fn settings(&self) -> anyhow::Result<Settings> {
+        Settings::load(self.config.as_deref())
+    }
+}
+
+/// What decides the catalogue.
+#[derive(Args)]
+pub struct Offer {
+    /// Answer from this cassette; repeat for more
+    #[arg(long, value_name = "CASSETTE", group = "source", help_heading = "Source")]
+    replay: Vec<PathBuf>,
+    /// Answer from the bundled recordings
+    #[arg(long, group = "source", help_heading = "Source")]
+    demo: bool,
+    /// The most that tools may do: read, write, destructive or appliance-wide [default: read, or as recorded]
+    #[arg(long, value_name = "LEVEL", help_heading = "Tools")]
+    allow: Option<Safety>,
+    /// Count this connector operation as a write, not as destructive; repeat for more
+    #[arg(long, value_name = "CONNECTOR:OPERATION", help_heading = "Tools")]
+    allow_operation: Vec<Operation>,
+    /// Offer this toolset, `default` or `all`; repeat for more
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Tools")]
+    toolset: Vec<String>,
+    #[command(flatten)]
+    appliances: Appliances,
+}
+
+#[derive(Args)]
+pub struct Source {
+    /// Record into this cassette, adding to it if it exists
+    #[arg(long, value_name = "CASSETTE", group = "source", help_heading = "Source")]
+    record: Option<PathBuf>,
+    /// Record this cassette afresh; the old one is replaced only on success
+    #[arg(long, value_name = "CASSETTE", group = "source", help_heading = "Source")]
+    rerecord: Option<PathBuf>,
+    /// In replay, let the parts of values that match this pattern differ from the recording
+    #[arg(long, value_name = "REGEX", help_heading = "Source")]
+    vary: Vec<Regex>,
+    /// In replay, share the writes and polls made so far with other processes through this file
+    #[arg(long, value_name = "FILE", help_heading = "Source")]
+    state: Option<PathBuf>,
+    #[command(flatten)]
+    offer: Offer,
+}
+
+impl Offer {
+    pub fn open(self) -> anyhow::Result<Toolbox> {
+        self.open_with(None, Options::default())
+    }
+
+    fn open_with(self, record: Option<Record>, rest: Options) -> anyhow::Result<Toolbox> {
+        let options = Options {
+            allow: self.allow,
+            operations: self.allow_operation,
+            toolsets: self.toolset.iter().map(|name| name.trim().to_lowercase()).collect(),
+            instance: self.appliances.instance.clone(),
+            ..rest
+        };
+        let toolbox = if self.demo {
+            Toolbox::demo(options)?
+        } else if !self.replay.is_empty() {
+            Toolbox::replay(&self.replay, options)?
+        } else {
+            anyhow::ensure!(
+                options.vary.is_empty() && options.state.is_none(),
+                "--vary and --state need --replay or --demo"
+            );
+            Toolbox::live(self.appliances.settings()?, record, options)?
+        };
+        output::warnings(&toolbox.warnings());
+        Ok(toolbox)
+    }
+}
+
+impl Source {
+    pub fn open(self, files: FileAccess) -> anyhow::Result<Toolbox> {
+        let record = self.record.map(Record::Append).or(self.rerecord.map(Record::Replace));
+        self.offer
+            .open_with(record, Options { files, vary: self.vary, state: self.state, ..Options::default() })
+    }
+}
+
+/// Closes the toolbox after a run that ended with `status`.
+pub fn close(toolbox: &Toolbox, status: Status) -> Status {
+    match toolbox.close(status == Status::Success) {
+        Ok(remarks) => {
+            output::warnings(&remarks);
+            status
+        }
+        Err(error) => {
+            output::remark("error", &format!("{error:#}"));
+            status.max(Status::Failed)
+        }
+    }
+}
+
+/// Cancelled by Ctrl-C or SIGTERM, so that a write in flight is recorded and the cassette is sealed.
+/// A second signal ends the process at once.
+pub fn on_interrupt() -> CancellationToken {
+    const INTERRUPTED: i32 = 130;
+    let token = CancellationToken::new();
+    let cancel = token.clone();
+    thread::spawn(move || -> std::io::Result<()> {
+        let executor = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        executor.block_on(signal())?;
+        cancel.cancel();
+        executor.block_on(signal())?;
+        std::process::exit(INTERRUPTED)
+    });
+    token
+}
+
+#[cfg(unix)]
+async fn signal() -> std::io::Result<()> {
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        interrupted = tokio::signal::ctrl_c() => interrupted,
+    }
+}
+
+#[cfg(not(unix))]
+async fn signal() -> std::io::Result<()> {
+    tokio::signal::ctrl_c().await
+}

@@ -1,0 +1,75 @@
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::Args;
+use fortitape::{
+    Options, Toolbox,
+    verify::{self, Report, Verdict},
+};
+
+use super::{Status, output, source::Appliances};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[arg(required = true, value_name = "CASSETTE")]
+    cassettes: Vec<PathBuf>,
+    /// Compare the recorded reads with the appliance as it is now; nothing is written
+    #[arg(long)]
+    live: bool,
+    /// With --live, another field of results whose changes are no drift; repeat for more
+    #[arg(long, value_name = "FIELD", requires = "live", value_delimiter = ',')]
+    ignore: Vec<String>,
+    /// The state file of a replay: report the calls that it did not use, and fail on writes that it did not make
+    #[arg(long, value_name = "FILE", conflicts_with = "live")]
+    state: Option<PathBuf>,
+    /// Also write the report as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    #[command(flatten)]
+    appliances: Appliances,
+}
+
+pub fn run(
+    Arguments { cassettes, live, ignore, state, junit, appliances }: Arguments,
+) -> anyhow::Result<Status> {
+    let options = Options {
+        toolsets: vec!["all".to_owned()],
+        instance: appliances.instance.clone(),
+        ..Options::default()
+    };
+    let live = live.then(|| Toolbox::live(appliances.settings()?, None, options)).transpose()?;
+    let mut reports = Vec::new();
+    for cassette in &cassettes {
+        reports.push(match &live {
+            Some(live) => verify::against(live, cassette, &ignore)?,
+            None => verify::recorded(cassette, state.as_deref())?,
+        });
+    }
+    if let Some(path) = junit {
+        std::fs::write(&path, verify::junit(&reports)?)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    // The verdict stands even if nobody reads the report.
+    let _ = reports.iter().try_for_each(print);
+    Ok(if reports.iter().any(|report| report.failures() > 0) { Status::Failed } else { Status::Success })
+}
+
+fn print(report: &Report) -> std::io::Result<()> {
+    output::warnings(&report.warnings);
+    for case in &report.cases {
+        if let Verdict::Different(how) = &case.verdict {
+            output::line(&format!("DIFFERS  call {}: {how}", case.name))?;
+        }
+        for unused in &case.unused {
+            output::line(&format!("unused   call {}: {unused}", case.name))?;
+        }
+    }
+    let same = report.count(|verdict| matches!(verdict, Verdict::Same));
+    let unused: usize = report.cases.iter().map(|case| case.unused.len()).sum();
+    let Report { cassette, .. } = report;
+    output::line(&format!(
+        "{cassette}: {same} same, {} different, {} skipped, {unused} unused",
+        report.failures(),
+        report.skipped()
+    ))
+}

@@ -1,0 +1,211 @@
+//! Answers calls from appliances, and hands what the component saw to the recorder.
+
+mod check;
+mod http;
+mod notes;
+mod tls;
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+pub use check::{Check, CheckStatus, check};
+use fortitape_interface::{Answer, ErrorType, Request, ToolError};
+use fortitape_tape::{Recording, format::Session};
+use fortitape_wire::{
+    Appliance, Policy, Route,
+    mask::{ArgumentSecrets, Literal, Masked, Masker},
+};
+use futures_util::future::join_all;
+use http::Http;
+use jiff::Timestamp;
+use serde_json::Value;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Options, Outcome, Record,
+    call::{Call, Source, Start},
+    recorder::Recorder,
+    settings::{Instance, Settings},
+};
+
+const SIGN_OUT_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Lives as long as the toolbox.
+pub struct Live {
+    session: Arc<Session>,
+    appliances: Vec<Appliance<Http>>,
+    recorder: Mutex<Option<Recorder>>,
+    is_recording: bool,
+    /// Drives the connections. Each call polls its own requests, on its own thread.
+    executor: tokio::runtime::Runtime,
+}
+
+pub struct LiveCall {
+    live: Arc<Live>,
+    recording: Recording,
+}
+
+impl Live {
+    pub fn new(settings: Settings, record: Option<Record>, options: &Options) -> anyhow::Result<Self> {
+        let named = settings.for_tools.clone();
+        let instances = settings.into_instances(options.instance.as_deref())?;
+        let session = Session {
+            targets: instances.iter().map(|instance| instance.target.clone()).collect(),
+            policy: options.policy(&Policy::default()),
+            toolsets: options.toolsets(&[]),
+            settings: named,
+        };
+        let appliances = instances.into_iter().map(connect).collect::<anyhow::Result<_>>()?;
+        let recorder = record.map(|record| Recorder::open(record, session.clone())).transpose()?;
+        Ok(Self {
+            session: Arc::new(session),
+            appliances,
+            is_recording: recorder.is_some(),
+            recorder: Mutex::new(recorder),
+            executor: executor()?,
+        })
+    }
+
+    pub fn session(&self) -> &Arc<Session> {
+        &self.session
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.recorder().iter().filter_map(Recorder::warning).collect()
+    }
+
+    pub fn credentials(&self) -> Vec<Arc<Literal>> {
+        self.appliances.iter().flat_map(Appliance::secrets).collect()
+    }
+
+    pub fn begin(self: &Arc<Self>, tool: &str, arguments: &Masked<Value>) -> Result<Start, ToolError> {
+        let mut entropy = [0; 16];
+        getrandom::fill(&mut entropy).map_err(|error| ErrorType::HostError.because(error.to_string()))?;
+        let started = Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default();
+        let recording = Recording {
+            tool: tool.to_owned(),
+            arguments: arguments.clone(),
+            started,
+            calls_before: self.recorder().as_ref().map(Recorder::begin).transpose()?.unwrap_or(0),
+            entropy: String::new(),
+            exchanges: Vec::new(),
+            interrupted: false,
+        };
+        Ok(Start {
+            source: Source::Live(LiveCall { live: self.clone(), recording }),
+            session: self.session.clone(),
+            policy: self.session.policy.clone(),
+            time: started,
+            entropy: hex::encode(entropy),
+        })
+    }
+
+    pub fn close(&self, succeeded: bool) -> anyhow::Result<Vec<String>> {
+        let closed = self.recorder().take().map(|recorder| recorder.close(succeeded));
+        // A session that is left open times out by itself.
+        let _ = self.executor.block_on(async {
+            timeout(SIGN_OUT_TIMEOUT, join_all(self.appliances.iter().map(Appliance::sign_out))).await
+        });
+        closed.unwrap_or(Ok(Vec::new()))
+    }
+
+    async fn send(&self, request: &Request, route: Route, secrets: &ArgumentSecrets) -> Masked<Answer> {
+        let appliance = self.appliances.iter().find(|appliance| appliance.target().alias == request.target);
+        let appliance = appliance.expect("the policy passes only requests to known targets");
+        if fortitape_wire::notes::is_note(request) {
+            let answer = notes::answer(appliance.target(), request);
+            return Masker::for_replies(appliance.target(), route, &[], &[]).answer(request, answer);
+        }
+        appliance.send(request, secrets).await
+    }
+
+    fn recorder(&self) -> MutexGuard<'_, Option<Recorder>> {
+        self.recorder.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl LiveCall {
+    /// Cancelling drops a batch of reads, and then there are no answers. A write always finishes.
+    pub fn send(
+        &mut self,
+        batch: Vec<(Request, Route)>,
+        secrets: &ArgumentSecrets,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<(Answer, u64)>, ToolError> {
+        let live = &self.live;
+        let writes: Vec<&Request> =
+            batch.iter().filter(|(_, route)| !route.is_read()).map(|(write, _)| write).collect();
+        for write in &writes {
+            live.recorder().as_mut().map(|recorder| recorder.intend(&self.recording, write)).transpose()?;
+        }
+        let began = Instant::now();
+        let answers = join_all(batch.iter().map(async |(request, route)| {
+            (live.send(request, *route, secrets).await, began.elapsed().as_millis() as u64)
+        }));
+        let answers = match writes.is_empty() {
+            true => live.executor.block_on(cancel.run_until_cancelled(answers)).unwrap_or_default(),
+            false => live.executor.block_on(answers),
+        };
+        if live.is_recording {
+            let exchanges = batch
+                .into_iter()
+                .zip(&answers)
+                .map(|((request, _), (answer, ms))| (request, answer.clone(), *ms));
+            self.recording.exchanges.extend(exchanges);
+        }
+        Ok(answers.into_iter().map(|(answer, ms)| (answer.into_inner(), ms)).collect())
+    }
+
+    pub fn sleep(&self, milliseconds: u64, cancel: &CancellationToken) {
+        let _ = self
+            .live
+            .executor
+            .block_on(async { timeout(Duration::from_millis(milliseconds), cancel.cancelled()).await });
+    }
+}
+
+/// Stores a call that has ended, if it was live and there is a cassette.
+pub fn record(call: &mut Call, outcome: &Outcome, is_interrupted: bool) -> Result<(), ToolError> {
+    let Source::Live(LiveCall { live, recording }) = &mut call.start.source else { return Ok(()) };
+    let mut recorder = live.recorder();
+    let Some(recorder) = recorder.as_mut() else { return Ok(()) };
+    recording.interrupted = is_interrupted;
+    if call.random_blocks > 0 {
+        recording.entropy = call.start.entropy.clone();
+    }
+    // The tool failed before it could say which fields of an object are passwords, and its message
+    // may quote them. Its exchanges are enough to fail the same way in replay.
+    let mut declared =
+        call.tool.input_schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+    let is_unscreened =
+        !call.is_screened && call.writes.is_empty() && declared.any(|(_, it)| it["type"] == "object");
+    let withheld;
+    let result = match &outcome.error {
+        None => Ok(outcome.json.as_str()),
+        Some(error) if is_unscreened => {
+            (recording.arguments, recording.interrupted) = (Masked::no_arguments(), true);
+            withheld = error
+                .kind
+                .because("Not stored: the arguments may have held a password.")
+                .to_json(&call.tool.name);
+            Err(withheld.as_str())
+        }
+        Some(_) => Err(outcome.json.as_str()),
+    };
+    if recording.interrupted && recording.exchanges.is_empty() {
+        return Ok(());
+    }
+    recorder.record(recording, result, &call.writes)
+}
+
+fn connect(Instance { target, credential, trust }: Instance) -> anyhow::Result<Appliance<Http>> {
+    let http = Http::new(&target, trust)?;
+    Ok(Appliance::new(target, credential, http))
+}
+
+fn executor() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()
+}

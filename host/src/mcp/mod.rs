@@ -1,0 +1,57 @@
+//! The MCP server, on stdio or streamable HTTP.
+
+mod handler;
+mod http;
+
+use std::{
+    net::SocketAddr,
+    sync::{Arc, atomic::Ordering},
+};
+
+use handler::Handler;
+pub use handler::describe;
+pub use http::TOKEN_VARIABLE;
+use rmcp::{ServiceExt, service::ServerInitializeError};
+use tokio_util::sync::CancellationToken;
+
+use crate::Toolbox;
+
+pub enum Transport {
+    Stdio,
+    Http {
+        address: SocketAddr,
+        token: Option<String>,
+        /// Told the address that was bound.
+        on_listening: fn(SocketAddr),
+    },
+}
+
+/// Serves until the client leaves or `stop` is cancelled. Returns how many calls were not recorded.
+pub fn serve(
+    toolbox: &Arc<Toolbox>,
+    transport: Transport,
+    stop: &CancellationToken,
+) -> anyhow::Result<usize> {
+    let handler = Handler::new(toolbox.clone(), stop.child_token());
+    let executor = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let served = executor.block_on(async {
+        match transport {
+            Transport::Stdio => stdio(handler.clone(), stop).await,
+            Transport::Http { address, token, on_listening } => {
+                http::serve(handler.clone(), address, token, on_listening, stop).await
+            }
+        }
+    });
+    handler.stop.cancel();
+    // A read of stdin cannot be interrupted, so nothing waits for it.
+    executor.shutdown_background();
+    served.map(|()| handler.misses.load(Ordering::Relaxed))
+}
+
+async fn stdio(handler: Handler, stop: &CancellationToken) -> anyhow::Result<()> {
+    match handler.serve_with_ct(rmcp::transport::stdio(), stop.child_token()).await {
+        Ok(service) => Ok(service.waiting().await.map(drop)?),
+        Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}

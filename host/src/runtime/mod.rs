@@ -1,0 +1,101 @@
+//! The precompiled component. It is linked once, and every call gets a fresh instance.
+
+mod engine_config;
+mod imports;
+mod limits;
+
+use std::sync::OnceLock;
+
+use fortitape_interface::{ErrorType, ToolError, ToolInfo};
+use limits::Limits;
+use wasmtime::{
+    Engine, Store,
+    component::{Component, Linker},
+};
+
+use crate::call::Call;
+
+wasmtime::component::bindgen!({ path: "wit", world: "tools", imports: { default: trappable } });
+
+/// The tools as a WASI component, for other hosts.
+pub static COMPONENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tools.wasm"));
+static PRECOMPILED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tools.cwasm"));
+
+pub struct Runtime {
+    linked: ToolsPre<Guest>,
+}
+
+/// The state of one instance.
+struct Guest {
+    /// None while the component only describes its tools.
+    call: Option<Call>,
+    limits: Limits,
+    panic_message: Option<String>,
+}
+
+impl Runtime {
+    pub fn shared() -> Result<&'static Self, ToolError> {
+        static RUNTIME: OnceLock<Result<Runtime, ToolError>> = OnceLock::new();
+        let load =
+            || Self::load().map_err(|error| internal(format!("The component did not load: {error:#}")));
+        RUNTIME.get_or_init(load).as_ref().map_err(Clone::clone)
+    }
+
+    fn load() -> wasmtime::Result<Self> {
+        let engine = Engine::new(&engine_config::engine_config())?;
+        // SAFETY: these bytes are the build script's own output, from this version of wasmtime.
+        let component = unsafe { Component::deserialize(&engine, PRECOMPILED)? };
+        let mut linker = Linker::new(&engine);
+        imports::add(&mut linker, &component)?;
+        limits::start_clock(&engine)?;
+        Ok(Self { linked: ToolsPre::new(linker.instantiate_pre(&component)?)? })
+    }
+
+    pub fn list_tools(&self) -> Result<Vec<ToolInfo>, ToolError> {
+        let (json, _) = self.run(None, |tools, store| tools.call_list_tools(store));
+        serde_json::from_str(&json?).map_err(internal)
+    }
+
+    pub fn describe_tool(&self, name: &str) -> Result<Option<ToolInfo>, ToolError> {
+        let (json, _) = self.run(None, |tools, store| tools.call_describe_tool(store, name));
+        json?.map(|json| serde_json::from_str(&json)).transpose().map_err(internal)
+    }
+
+    /// The outer error means that the tool did not run to its end.
+    pub fn call_tool(&self, call: Call) -> (Result<Result<String, String>, ToolError>, Call) {
+        let (name, arguments) = (call.tool.name.clone(), call.arguments.to_string());
+        let (result, call) =
+            self.run(Some(call), |tools, store| tools.call_call_tool(store, &name, &arguments));
+        (result, call.expect("the store gives back the call that it was given"))
+    }
+
+    fn run<T>(
+        &self,
+        call: Option<Call>,
+        export: impl FnOnce(&Tools, &mut Store<Guest>) -> wasmtime::Result<T>,
+    ) -> (Result<T, ToolError>, Option<Call>) {
+        let mut store =
+            Store::new(self.linked.engine(), Guest { call, limits: Limits::default(), panic_message: None });
+        store.limiter(|guest| &mut guest.limits);
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|mut store| {
+            let guest = store.data_mut();
+            guest.call.as_ref().map(Call::check_cancelled).transpose()?;
+            guest.limits.on_tick()
+        });
+        let result = self.linked.instantiate(&mut store).and_then(|tools| export(&tools, &mut store));
+        let Guest { call, panic_message, .. } = store.into_data();
+        let explain = |trap: wasmtime::Error| match trap.downcast::<ToolError>() {
+            Ok(stop) => stop,
+            Err(trap) => internal(format!(
+                "The tool crashed: {}",
+                panic_message.unwrap_or_else(|| format!("{trap:#}"))
+            )),
+        };
+        (result.map_err(explain), call)
+    }
+}
+
+fn internal(message: impl ToString) -> ToolError {
+    ErrorType::InternalError.because(message.to_string())
+}

@@ -1,0 +1,152 @@
+//! The configured appliances, from variables and files. No message here ever quotes a secret.
+
+mod fields;
+mod file;
+mod instance;
+mod variables;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, bail};
+use fortitape_interface::{Product, Target, did_you_mean, setting};
+use fortitape_wire::Credential;
+use rustls::pki_types::CertificateDer;
+
+/// Environment variables by name.
+pub type Variables = BTreeMap<String, String>;
+
+#[derive(Default)]
+pub struct Settings {
+    pub entries: Vec<Entry>,
+    /// Answers to the component's `setting` import.
+    pub(crate) for_tools: BTreeMap<String, String>,
+}
+
+/// An appliance as the user described it, rightly or not.
+pub struct Entry {
+    pub alias: String,
+    pub product: Product,
+    /// The file or the variables that it comes from.
+    pub source: String,
+    pub instance: anyhow::Result<Instance>,
+}
+
+pub struct Instance {
+    pub target: Target,
+    pub credential: Credential,
+    pub trust: Trust,
+}
+
+#[derive(Clone, Debug)]
+pub enum Trust {
+    System,
+    Authorities(Vec<CertificateDer<'static>>),
+    /// The SHA-256 of the appliance's certificate.
+    Pin([u8; 32]),
+    Anything,
+}
+
+impl Settings {
+    /// From this process's environment. `config` is a settings file that goes before everything else.
+    pub fn load(config: Option<&Path>) -> anyhow::Result<Self> {
+        let text = |value: std::ffi::OsString| value.into_string().ok();
+        let variables =
+            std::env::vars_os().filter_map(|(name, value)| Some((text(name)?, text(value)?))).collect();
+        let own = dirs::config_dir().map(|folder| folder.join("fortitape").join("instances.toml"));
+        let pyfsr = dirs::home_dir().map(|home| home.join(".pyfsr").join("instances.toml"));
+        Self::read(config, &variables, own, pyfsr)
+    }
+
+    /// From these variables and the files that they name, and nothing else.
+    pub fn from_variables(variables: &Variables) -> anyhow::Result<Self> {
+        Self::read(None, variables, None, None)
+    }
+
+    /// Each product's appliances come from the first source that has any.
+    fn read(
+        config: Option<&Path>,
+        variables: &Variables,
+        own: Option<PathBuf>,
+        pyfsr: Option<PathBuf>,
+    ) -> anyhow::Result<Self> {
+        let mut settings = Self::default();
+        let given =
+            |name: &str| variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty());
+        if let Some(path) = config {
+            settings.offer(file::read(path, variables)?);
+        }
+        if let Some(path) = given("PYFSR_INSTANCES").filter(|_| settings.lacks(Product::FortiSoar)) {
+            settings.offer(file::read(Path::new(path), variables).context("PYFSR_INSTANCES")?);
+        }
+        settings.offer(variables::read(variables)?);
+        if let Some(path) = own.filter(|path| path.exists() && config.is_none()) {
+            settings.offer(file::read(&path, variables)?);
+        }
+        if let Some(path) =
+            pyfsr.filter(|path| path.exists() && config.is_none() && settings.lacks(Product::FortiSoar))
+        {
+            settings.offer(file::read(&path, variables)?);
+        }
+        for (position, entry) in settings.entries.iter().enumerate() {
+            if let Some(other) = settings.entries[..position].iter().find(|other| other.alias == entry.alias)
+            {
+                bail!(
+                    "'{}' names an appliance in both {} and {}; rename one",
+                    entry.alias,
+                    other.source,
+                    entry.source
+                );
+            }
+        }
+        if let Some(cap) = given("FSR_MCP_OUTPUT_CAP") {
+            let cap: u32 = cap.parse().ok().with_context(|| {
+                format!("FSR_MCP_OUTPUT_CAP is '{cap}'; it must be a number of characters, or 0")
+            })?;
+            settings.for_tools.insert(setting::OUTPUT_CAP.to_owned(), cap.to_string());
+        }
+        Ok(settings)
+    }
+
+    pub fn position(&self, alias: &str) -> anyhow::Result<usize> {
+        let aliases: Vec<&str> = self.entries.iter().map(|entry| entry.alias.as_str()).collect();
+        aliases.iter().position(|known| *known == alias).with_context(|| {
+            let known = if aliases.is_empty() { "none".to_owned() } else { aliases.join(", ") };
+            format!(
+                "no instance is named '{alias}'.{} Configured: {known}",
+                did_you_mean(alias, aliases.iter().copied())
+            )
+        })
+    }
+
+    /// Fails on a faulty entry. With `chosen`, that one becomes its product's default, and faults in
+    /// the others are passed over.
+    pub(crate) fn into_instances(self, chosen: Option<&str>) -> anyhow::Result<Vec<Instance>> {
+        let product =
+            chosen.map(|alias| self.position(alias)).transpose()?.map(|at| self.entries[at].product);
+        let mut instances = Vec::new();
+        for entry in self.entries {
+            let is_chosen = chosen == Some(entry.alias.as_str());
+            if entry.instance.is_err() && Some(entry.product) == product && !is_chosen {
+                continue;
+            }
+            let mut instance = entry.instance?;
+            if Some(entry.product) == product {
+                instance.target.is_default = is_chosen;
+            }
+            instances.push(instance);
+        }
+        Ok(instances)
+    }
+
+    fn lacks(&self, product: Product) -> bool {
+        self.entries.iter().all(|entry| entry.product != product)
+    }
+
+    fn offer(&mut self, mut entries: Vec<Entry>) {
+        entries.retain(|entry| self.lacks(entry.product));
+        self.entries.extend(entries);
+    }
+}
