@@ -1,7 +1,13 @@
 //! The FortiGate tools. They only read.
+//!
+//! `api` turns replies into rows or a status, `model` says what the rows mean, and `tools` decide
+//! what a caller sees of them.
 
-mod list_targets;
+mod api;
+mod listing;
+mod model;
+pub(crate) mod net;
+mod tools;
+mod wire;
 
-use crate::tool::{Entry, entry};
-
-pub const TOOLS: &[Entry] = &[entry::<list_targets::ListTargets>()];
+pub use tools::TOOLS;

@@ -1,0 +1,107 @@
+//! The configuration and live state of a FortiGate: each endpoint that a tool reads, and what its
+//! rows mean. Nothing here knows how a tool presents them.
+
+mod address;
+mod live;
+mod network;
+mod policy;
+mod service;
+mod system;
+
+pub use address::{Address, Vip};
+pub use live::{ArpEntry, Lease, Mac, WifiClient};
+pub use network::{Interface, LiveRoute, StaticRoute};
+pub use policy::{InternetServices, Policy};
+pub use service::{PortRange, Service, Traffic};
+pub use system::{Usage, Use};
+
+use super::{
+    api::{Record, Table},
+    wire::wire_row,
+};
+
+pub const ADDRESSES: Table<Address> = Table::standard("addresses", "cmdb/firewall/address");
+pub const ADDRESSES6: Table<Address> = Table::ipv6("addresses_v6", "cmdb/firewall/address6");
+pub const ADDRESS_GROUPS: Table<Group> = Table::standard("address_groups", "cmdb/firewall/addrgrp");
+pub const ADDRESS_GROUPS6: Table<Group> = Table::ipv6("address_groups_v6", "cmdb/firewall/addrgrp6");
+pub const VIPS: Table<Vip> = Table::standard("vips", "cmdb/firewall/vip");
+pub const VIPS6: Table<Vip> = Table::ipv6("vips_v6", "cmdb/firewall/vip6");
+pub const VIP_GROUPS: Table<Group> = Table::optional("vip_groups", "cmdb/firewall/vipgrp");
+pub const VIP_GROUPS6: Table<Group> = Table::ipv6("vip_groups_v6", "cmdb/firewall/vipgrp6");
+pub const IP_POOLS: Table<Named> = Table::optional("ip_pools", "cmdb/firewall/ippool");
+pub const IP_POOLS6: Table<Named> = Table::ipv6("ip_pools_v6", "cmdb/firewall/ippool6");
+pub const SERVICES: Table<Service> = Table::standard("services", "cmdb/firewall.service/custom");
+pub const SERVICE_GROUPS: Table<Group> = Table::standard("service_groups", "cmdb/firewall.service/group");
+pub const RECURRING_SCHEDULES: Table<Named> =
+    Table::optional("recurring_schedules", "cmdb/firewall.schedule/recurring");
+pub const ONETIME_SCHEDULES: Table<Named> =
+    Table::optional("onetime_schedules", "cmdb/firewall.schedule/onetime");
+pub const SCHEDULE_GROUPS: Table<Group> = Table::optional("schedule_groups", "cmdb/firewall.schedule/group");
+pub const POLICIES: Table<Policy> = Table::standard("policies", "cmdb/firewall/policy");
+pub const INTERFACES: Table<Interface> = Table::standard("interfaces", "cmdb/system/interface");
+pub const ZONES: Table<Group> = Table::optional("zones", "cmdb/system/zone");
+pub const STATIC_ROUTES: Table<StaticRoute> = Table::standard("routes", "cmdb/router/static");
+pub const STATIC_ROUTES6: Table<StaticRoute> = Table::ipv6("routes_v6", "cmdb/router/static6");
+pub const SETTINGS: Table<system::Settings> = Table::standard("settings", "cmdb/system/global");
+
+pub const RUNTIME: Table<system::Runtime> = Table::optional("runtime", "monitor/system/status");
+pub const LOAD: Table<system::Load> = Table::optional("load", "monitor/system/resource/usage");
+pub const CLOCK: Table<system::Clock> = Table::optional("uptime", "monitor/web-ui/state");
+pub const USAGE: Table<Usage> = Table::standard("object_usage", "monitor/system/object/usage");
+pub const LINKS: Table<network::Links> = Table::optional("link_state", "monitor/system/interface");
+pub const POLICY_ENDPOINTS: Table<network::PolicyEndpoint> =
+    Table::optional("available_interfaces", "monitor/system/available-interfaces");
+pub const ROUTING_TABLE: Table<LiveRoute> = Table::optional("routing_table", "monitor/router/ipv4");
+pub const ROUTING_TABLE6: Table<LiveRoute> = Table::ipv6("routing_table_v6", "monitor/router/ipv6");
+pub const WIFI_CLIENTS: Table<WifiClient> = Table::optional("wifi", "monitor/wifi/client");
+pub const LEASES: Table<Lease> = Table::optional("dhcp", "monitor/system/dhcp");
+pub const ARP: Table<ArpEntry> = Table::optional("arp", "monitor/network/arp");
+
+wire_row! {
+    /// A group of addresses, services, VIPs or schedules, or a zone of interfaces.
+    pub struct Group {
+        name: String = "name",
+        members: Vec<String> = "member",
+        /// A zone's members. In a VIP group, the interface that it is bound to.
+        interfaces: Vec<String> = "interface",
+        excludes: bool = "exclude",
+        /// Still a reference while `excludes` is off, but without effect.
+        exclusions: Vec<String> = "exclude-member",
+        comment: String = "comment" | "comments" | "description",
+    }
+}
+
+impl Group {
+    pub fn active_exclusions(&self) -> &[String] {
+        if self.excludes { &self.exclusions } else { &[] }
+    }
+}
+
+wire_row! {
+    /// An object of which only the existence matters.
+    pub struct Named {
+        name: String = "name",
+    }
+}
+
+/// Implements [`Record`] for rows that are told apart by their `name`.
+macro_rules! keyed_by_name {
+    ($($row:ty),*) => {$(
+        impl Record for $row {
+            fn key(&self) -> String {
+                self.name.clone()
+            }
+        }
+    )*};
+}
+keyed_by_name!(Address, Group, Interface, Named, Service, Vip, network::PolicyEndpoint);
+
+/// A row without a `status` is in force.
+fn is_on(status: Option<bool>) -> bool {
+    status.unwrap_or(true)
+}
+
+/// The first of the texts that is not empty.
+pub fn first_set<'a>(texts: impl IntoIterator<Item = &'a str>) -> &'a str {
+    texts.into_iter().find(|text| !text.is_empty()).unwrap_or_default()
+}

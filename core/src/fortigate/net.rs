@@ -1,0 +1,90 @@
+//! IP and MAC addresses as FortiOS writes them.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use ipnet::IpNet;
+
+/// `10.7.0.9 255.255.255.0`, `10.7.0.9/24` or a bare address, host bits kept.
+pub fn parse_net(text: &str) -> Option<IpNet> {
+    let Some((address, mask)) = text.trim().split_once([' ', '/']) else {
+        return text.trim().parse::<IpAddr>().ok().map(IpNet::from);
+    };
+    let address = address.parse().ok()?;
+    match mask.trim().parse() {
+        Ok(length) => IpNet::new(address, length).ok(),
+        Err(_) => IpNet::with_netmask(address, mask.trim().parse().ok()?).ok(),
+    }
+}
+
+/// The network in CIDR form. Text that is no network is passed on as it is.
+pub fn network(text: &str) -> String {
+    parse_net(text).map_or_else(|| text.to_owned(), |net| net.trunc().to_string())
+}
+
+/// An interface's own address in CIDR form, if it has one.
+pub fn host(text: &str) -> Option<String> {
+    parse_net(text).filter(|net| !net.addr().is_unspecified()).map(|net| net.to_string())
+}
+
+/// The text, or nothing where it is the all-zero address that stands for "none".
+pub fn specified(address: &str) -> &str {
+    if matches!(address, "0.0.0.0" | "::") { "" } else { address }
+}
+
+/// The addresses from `first` to `last`, both of one family.
+#[derive(Clone, Copy)]
+pub struct Span {
+    first: IpAddr,
+    last: IpAddr,
+}
+
+impl Span {
+    /// An address, a network or `first-last`.
+    pub fn parse(text: &str) -> Option<Self> {
+        match text.split_once('-') {
+            Some((first, last)) => {
+                let span = Self { first: first.trim().parse().ok()?, last: last.trim().parse().ok()? };
+                (span.first.is_ipv4() == span.last.is_ipv4()).then_some(span)
+            }
+            None => parse_net(text).map(|net| Self { first: net.network(), last: net.broadcast() }),
+        }
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.first <= other.first && other.last <= self.last
+    }
+
+    /// Whether it is one address that `address mask` matches. Such a mask may have gaps.
+    pub fn fits_wildcard(self, wildcard: &str) -> bool {
+        let mut parts = wildcard.split_whitespace().map(str::parse::<Ipv4Addr>);
+        match (self.first, parts.next(), parts.next()) {
+            (IpAddr::V4(own), Some(Ok(address)), Some(Ok(mask))) => {
+                self.first == self.last && own & mask == address & mask
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether it is the whole address space of its family.
+    pub fn is_everything(self) -> bool {
+        self.first.is_unspecified()
+            && match self.last {
+                IpAddr::V4(last) => last.to_bits() == u32::MAX,
+                IpAddr::V6(last) => last.to_bits() == u128::MAX,
+            }
+    }
+}
+
+/// The lower-case digits of text that holds only hex digits and a MAC's separators.
+pub fn mac_digits(text: &str) -> Option<String> {
+    let digits = text.trim().chars().filter(|c| !matches!(c, ':' | '-' | '.'));
+    digits.map(|c| c.is_ascii_hexdigit().then(|| c.to_ascii_lowercase())).collect()
+}
+
+/// A MAC in lower case with colons, so that sources can be joined on it.
+pub fn mac(text: &str) -> String {
+    match mac_digits(text) {
+        Some(digits) if digits.len() == 12 => [0, 2, 4, 6, 8, 10].map(|at| &digits[at..at + 2]).join(":"),
+        _ => text.trim().to_lowercase(),
+    }
+}
