@@ -12,23 +12,20 @@
 //! Calls block, and a [`Toolbox`] may be shared between threads. From async code, use your
 //! executor's `spawn_blocking`.
 
-mod arguments;
-mod call;
-mod catalogue;
 mod files;
 mod live;
 pub mod mcp;
 mod recorder;
-mod replay;
 mod runtime;
 pub mod script;
 pub mod settings;
+mod state;
 pub mod text;
 mod toolbox;
 pub mod verify;
 
-pub use call::{Control, Outcome, Progress, Provenance};
 pub use files::FileAccess;
+pub use fortitape_driver::{Control, Outcome, Progress, Provenance};
 pub use fortitape_interface::{ErrorType, Product, Safety, ToolError, ToolInfo};
 pub use fortitape_wire::Operation;
 pub use live::{Check, CheckStatus, check};

@@ -7,28 +7,17 @@ use std::{
 
 use anyhow::Context;
 use bytes::Bytes;
+use fortitape_driver::{Backend, Choices, Driver, Replay, check_toolsets};
 use fortitape_interface::{ErrorType, Safety, ToolError, ToolInfo};
-use fortitape_wire::{
-    Operation, Policy,
-    mask::{ArgumentSecrets, Masked},
-};
-use jiff::Timestamp;
+use fortitape_wire::Operation;
 use regex::Regex;
 use serde_json::Value;
 
 use crate::{
-    Control, FileAccess, Outcome, Provenance, Record, arguments,
-    call::{Call, Source, Start},
-    catalogue::{self, Catalogue},
-    files,
-    live::Live,
-    replay::Replay,
-    runtime::Runtime,
-    settings::Settings,
+    Control, FileAccess, Outcome, Record, files, live::Live, runtime::Sandbox, settings::Settings, state,
 };
 
 const DEMO: &[u8] = include_bytes!("../../recordings/demo.jsonl.zst");
-const MAX_ARGUMENT_DEPTH: usize = 64;
 
 /// The default reads only, or in replay allows what the recording did.
 #[derive(Clone, Default)]
@@ -48,26 +37,17 @@ pub struct Options {
 }
 
 impl Options {
-    pub(crate) fn policy(&self, otherwise: &Policy) -> Policy {
-        let operations = if self.operations.is_empty() { &otherwise.operations } else { &self.operations };
-        Policy { allow: self.allow.unwrap_or(otherwise.allow), operations: operations.clone() }
+    fn choices(&self) -> anyhow::Result<Choices> {
+        check_toolsets(&Sandbox, &self.toolsets)?;
+        let Self { allow, operations, toolsets, instance, vary, files: _, state: _ } = self.clone();
+        Ok(Choices { allow, operations, toolsets, instance, vary })
     }
-
-    pub(crate) fn toolsets(&self, otherwise: &[String]) -> Vec<String> {
-        let chosen = [&self.toolsets, otherwise].into_iter().find(|names| !names.is_empty());
-        chosen.map_or_else(|| vec![catalogue::DEFAULT.to_owned()], <[String]>::to_vec)
-    }
-}
-
-pub(crate) enum Backend {
-    Live(Arc<Live>),
-    Replay(Arc<Replay>),
 }
 
 /// The tools, ready to call. Dropping it closes it.
 pub struct Toolbox {
-    pub(crate) backend: Backend,
-    catalogue: Catalogue,
+    pub(crate) driver: Driver,
+    live: Option<Arc<Live>>,
     options: Options,
     /// Calls hold this for reading, so that closing waits for them.
     is_closed: RwLock<bool>,
@@ -76,8 +56,10 @@ pub struct Toolbox {
 impl Toolbox {
     /// Talks to appliances, and with `record` also writes a cassette.
     pub fn live(settings: Settings, record: Option<Record>, options: Options) -> anyhow::Result<Self> {
-        Catalogue::check_toolsets(&options.toolsets)?;
-        Ok(Self::new(Backend::Live(Arc::new(Live::new(settings, record, &options)?)), options))
+        let choices = options.choices()?;
+        let live = Arc::new(Live::new(settings, record, &choices)?);
+        let driver = Driver::new(&Sandbox, Backend::Live(live.clone()), &choices);
+        Ok(Self { driver, live: Some(live), options, is_closed: RwLock::default() })
     }
 
     /// Answers from cassettes. It reads no settings and opens no socket.
@@ -99,43 +81,34 @@ impl Toolbox {
     }
 
     fn replay_bytes(cassettes: Vec<(String, Bytes)>, options: Options) -> anyhow::Result<Self> {
-        Catalogue::check_toolsets(&options.toolsets)?;
-        Ok(Self::new(Backend::Replay(Arc::new(Replay::new(cassettes, &options)?)), options))
-    }
-
-    fn new(backend: Backend, options: Options) -> Self {
-        let session = match &backend {
-            Backend::Live(live) => live.session(),
-            Backend::Replay(replay) => replay.player().cassette().session(),
-        };
-        let catalogue = Catalogue::new(
-            options.policy(&session.policy),
-            options.toolsets(&session.toolsets),
-            session.targets.clone(),
-        );
-        Self { backend, catalogue, options, is_closed: RwLock::new(false) }
+        let choices = options.choices()?;
+        let replay = Replay::new(cassettes, &choices)?;
+        if let Some(path) = &options.state {
+            state::load(path, replay.player())
+                .with_context(|| format!("cannot use the state file {}", path.display()))?;
+        }
+        let driver = Driver::new(&Sandbox, Backend::Replay(Arc::new(replay)), &choices);
+        Ok(Self { driver, live: None, options, is_closed: RwLock::default() })
     }
 
     pub fn is_live(&self) -> bool {
-        matches!(self.backend, Backend::Live(_))
+        self.live.is_some()
     }
 
     /// What the user should know about the cassettes that were opened.
     pub fn warnings(&self) -> Vec<String> {
-        match &self.backend {
-            Backend::Live(live) => live.warnings(),
-            Backend::Replay(replay) => replay.warnings(),
-        }
+        let recording = self.live.iter().flat_map(|live| live.warnings());
+        recording.chain(self.driver.replay().into_iter().flat_map(|replay| replay.warnings())).collect()
     }
 
     /// The tools on offer.
     pub fn tools(&self) -> Result<Vec<ToolInfo>, ToolError> {
-        self.catalogue.list()
+        self.driver.tools()
     }
 
     /// Any tool, whether on offer or not.
     pub fn describe(&self, tool: &str) -> Result<Arc<ToolInfo>, ToolError> {
-        self.catalogue.describe(tool)
+        self.driver.describe(tool)
     }
 
     pub fn call(&self, tool: &str, arguments: Value) -> Result<Value, ToolError> {
@@ -148,58 +121,30 @@ impl Toolbox {
 
     /// Like [`Self::call`], with progress, cancellation, and the exact bytes of the result.
     pub fn call_with(&self, tool: &str, arguments: Value, control: &Control) -> Outcome {
-        self.try_call(tool, arguments, control).unwrap_or_else(|error| {
-            let provenance = match &self.backend {
-                Backend::Live(_) => Provenance::Live(Timestamp::now()),
-                Backend::Replay(replay) => {
-                    Provenance::Recorded(replay.player().end_time().unwrap_or_default())
-                }
-            };
-            Outcome::new(Err(error.to_json(tool)), provenance)
-        })
+        self.try_call(tool, arguments, control).unwrap_or_else(|error| self.driver.failure(tool, error))
     }
 
     /// Waits for running calls, seals the cassette and signs out. `succeeded` says whether a
     /// [`Record::Replace`] recording may take the old one's place. Returns remarks for the user.
     pub fn close(&self, succeeded: bool) -> anyhow::Result<Vec<String>> {
         let mut is_closed = self.is_closed.write().unwrap_or_else(PoisonError::into_inner);
-        match &self.backend {
-            Backend::Live(live) if !std::mem::replace(&mut *is_closed, true) => live.close(succeeded),
+        match &self.live {
+            Some(live) if !std::mem::replace(&mut *is_closed, true) => live.close(succeeded),
             _ => Ok(Vec::new()),
         }
     }
 
-    fn try_call(&self, name: &str, mut arguments: Value, control: &Control) -> Result<Outcome, ToolError> {
+    fn try_call(&self, name: &str, arguments: Value, control: &Control) -> Result<Outcome, ToolError> {
         let is_closed = self.is_closed.read().unwrap_or_else(PoisonError::into_inner);
         if *is_closed {
             return Err(ErrorType::Cancelled.because("fortitape is shutting down. Nothing was sent."));
         }
-        let tool = self.catalogue.describe(name)?;
-        self.catalogue.offers(&tool)?;
-        arguments::coerce(&tool, &mut arguments);
-        if !arguments.is_object() || is_deeper(&arguments, MAX_ARGUMENT_DEPTH) {
-            let message =
-                format!("Arguments must be a JSON object, nested at most {MAX_ARGUMENT_DEPTH} deep.");
-            return Err(ErrorType::TypeError.because(message));
-        }
-        let credentials = match &self.backend {
-            Backend::Live(live) => live.credentials(),
-            Backend::Replay(replay) => {
-                replay.aim(&tool, &mut arguments);
-                Vec::new()
-            }
-        };
-        let (mut arguments, secrets) = ArgumentSecrets::extract(arguments, &credentials);
-        files::attach(&tool, &mut arguments, &self.options.files)?;
-
-        let begin = |arguments: &Masked<Value>| match &self.backend {
-            Backend::Live(live) => live.begin(name, arguments),
-            Backend::Replay(replay) => replay.begin(name, arguments, &self.options),
-        };
-        let run = || run(&tool, (arguments, secrets), begin, control).map(|(outcome, _)| outcome);
-        match &self.backend {
-            Backend::Live(_) => run(),
-            Backend::Replay(replay) => replay.with_shared_state(run),
+        let mut prepared = self.driver.prepare(name, arguments)?;
+        files::attach(&prepared.tool, &mut prepared.arguments, &self.options.files)?;
+        let run = || self.driver.run(prepared, control);
+        match self.options.state.as_ref().zip(self.driver.replay()) {
+            Some((path, replay)) => state::share(path, replay.player(), run),
+            None => run(),
         }
     }
 }
@@ -208,41 +153,5 @@ impl Drop for Toolbox {
     fn drop(&mut self) {
         // Every call is already in the file; `close` is the way to hear of a failure to seal it.
         let _ = self.close(false);
-    }
-}
-
-/// Runs a tool to its end, and records it if the source does.
-pub(crate) fn run(
-    tool: &Arc<ToolInfo>,
-    mut arguments: (Masked<Value>, ArgumentSecrets),
-    begin: impl Fn(&Masked<Value>) -> Result<Start, ToolError>,
-    control: &Control,
-) -> Result<(Outcome, Source), ToolError> {
-    loop {
-        let start = begin(&arguments.0)?;
-        let (ending, mut call) =
-            Runtime::shared()?.call_tool(Call::new(tool.clone(), arguments, start, control.clone()));
-        if call.must_restart {
-            arguments = (call.arguments, call.secrets);
-            continue;
-        }
-        let is_interrupted = ending.is_err();
-        let result = ending.unwrap_or_else(|stop| Err(stop.to_json(&tool.name)));
-        let provenance = match &call.start.source {
-            Source::Live(_) => Provenance::Live(call.start.time),
-            Source::Replay(replayed) => Provenance::Recorded(replayed.playback.recorded_at),
-        };
-        let outcome = Outcome::new(result, provenance);
-        crate::live::record(&mut call, &outcome, is_interrupted)?;
-        return Ok((outcome, call.start.source));
-    }
-}
-
-fn is_deeper(value: &Value, levels: usize) -> bool {
-    let is_child_deeper = |child| levels == 0 || is_deeper(child, levels - 1);
-    match value {
-        Value::Array(items) => items.iter().any(is_child_deeper),
-        Value::Object(fields) => fields.values().any(is_child_deeper),
-        _ => false,
     }
 }

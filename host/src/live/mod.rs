@@ -11,10 +11,11 @@ use std::{
 };
 
 pub use check::{Check, CheckStatus, check};
+use fortitape_driver::{Choices, Ending, Start};
 use fortitape_interface::{Answer, ErrorType, Request, ToolError};
 use fortitape_tape::{Recording, format::Session};
 use fortitape_wire::{
-    Appliance, Policy, Route,
+    Appliance, Route,
     mask::{ArgumentSecrets, Literal, Masked, Masker},
 };
 use futures_util::future::join_all;
@@ -25,8 +26,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Options, Outcome, Record,
-    call::{Call, Source, Start},
+    Record,
     recorder::Recorder,
     settings::{Instance, Settings},
 };
@@ -43,21 +43,16 @@ pub struct Live {
     executor: tokio::runtime::Runtime,
 }
 
-pub struct LiveCall {
+struct LiveCall {
     live: Arc<Live>,
     recording: Recording,
 }
 
 impl Live {
-    pub fn new(settings: Settings, record: Option<Record>, options: &Options) -> anyhow::Result<Self> {
+    pub fn new(settings: Settings, record: Option<Record>, choices: &Choices) -> anyhow::Result<Self> {
         let named = settings.for_tools.clone();
-        let instances = settings.into_instances(options.instance.as_deref())?;
-        let session = Session {
-            targets: instances.iter().map(|instance| instance.target.clone()).collect(),
-            policy: options.policy(&Policy::default()),
-            toolsets: options.toolsets(&[]),
-            settings: named,
-        };
+        let instances = settings.into_instances(choices.instance.as_deref())?;
+        let session = choices.session(&instances, named);
         let appliances = instances.into_iter().map(connect).collect::<anyhow::Result<_>>()?;
         let recorder = record.map(|record| Recorder::open(record, session.clone())).transpose()?;
         Ok(Self {
@@ -69,38 +64,8 @@ impl Live {
         })
     }
 
-    pub fn session(&self) -> &Arc<Session> {
-        &self.session
-    }
-
     pub fn warnings(&self) -> Vec<String> {
         self.recorder().iter().filter_map(Recorder::warning).collect()
-    }
-
-    pub fn credentials(&self) -> Vec<Arc<Literal>> {
-        self.appliances.iter().flat_map(Appliance::secrets).collect()
-    }
-
-    pub fn begin(self: &Arc<Self>, tool: &str, arguments: &Masked<Value>) -> Result<Start, ToolError> {
-        let mut entropy = [0; 16];
-        getrandom::fill(&mut entropy).map_err(|error| ErrorType::HostError.because(error.to_string()))?;
-        let started = Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default();
-        let recording = Recording {
-            tool: tool.to_owned(),
-            arguments: arguments.clone(),
-            started,
-            calls_before: self.recorder().as_ref().map(Recorder::begin).transpose()?.unwrap_or(0),
-            entropy: String::new(),
-            exchanges: Vec::new(),
-            interrupted: false,
-        };
-        Ok(Start {
-            source: Source::Live(LiveCall { live: self.clone(), recording }),
-            session: self.session.clone(),
-            policy: self.session.policy.clone(),
-            time: started,
-            entropy: hex::encode(entropy),
-        })
     }
 
     pub fn close(&self, succeeded: bool) -> anyhow::Result<Vec<String>> {
@@ -127,9 +92,38 @@ impl Live {
     }
 }
 
-impl LiveCall {
-    /// Cancelling drops a batch of reads, and then there are no answers. A write always finishes.
-    pub fn send(
+impl fortitape_driver::Live for Live {
+    fn session(&self) -> &Arc<Session> {
+        &self.session
+    }
+
+    fn credentials(&self) -> Vec<Arc<Literal>> {
+        self.appliances.iter().flat_map(Appliance::secrets).collect()
+    }
+
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
+
+    fn begin(self: Arc<Self>, tool: &str, arguments: &Masked<Value>) -> Result<Start, ToolError> {
+        let mut entropy = [0; 16];
+        getrandom::fill(&mut entropy).map_err(|error| ErrorType::HostError.because(error.to_string()))?;
+        let started = Timestamp::from_millisecond(self.now().as_millisecond()).unwrap_or_default();
+        let recording = Recording {
+            tool: tool.to_owned(),
+            arguments: arguments.clone(),
+            started,
+            calls_before: self.recorder().as_ref().map(Recorder::begin).transpose()?.unwrap_or(0),
+            entropy: String::new(),
+            exchanges: Vec::new(),
+            interrupted: false,
+        };
+        Ok(Start::live(LiveCall { live: self.clone(), recording }, &self.session, started, entropy))
+    }
+}
+
+impl fortitape_driver::LiveCall for LiveCall {
+    fn send(
         &mut self,
         batch: Vec<(Request, Route)>,
         secrets: &ArgumentSecrets,
@@ -159,46 +153,45 @@ impl LiveCall {
         Ok(answers.into_iter().map(|(answer, ms)| (answer.into_inner(), ms)).collect())
     }
 
-    pub fn sleep(&self, milliseconds: u64, cancel: &CancellationToken) {
+    fn sleep(&self, milliseconds: u64, cancel: &CancellationToken) {
         let _ = self
             .live
             .executor
             .block_on(async { timeout(Duration::from_millis(milliseconds), cancel.cancelled()).await });
     }
-}
 
-/// Stores a call that has ended, if it was live and there is a cassette.
-pub fn record(call: &mut Call, outcome: &Outcome, is_interrupted: bool) -> Result<(), ToolError> {
-    let Source::Live(LiveCall { live, recording }) = &mut call.start.source else { return Ok(()) };
-    let mut recorder = live.recorder();
-    let Some(recorder) = recorder.as_mut() else { return Ok(()) };
-    recording.interrupted = is_interrupted;
-    if call.random_blocks > 0 {
-        recording.entropy = call.start.entropy.clone();
-    }
-    // The tool failed before it could say which fields of an object are passwords, and its message
-    // may quote them. Its exchanges are enough to fail the same way in replay.
-    let mut declared =
-        call.tool.input_schema.get("properties").and_then(Value::as_object).into_iter().flatten();
-    let is_unscreened =
-        !call.is_screened && call.writes.is_empty() && declared.any(|(_, it)| it["type"] == "object");
-    let withheld;
-    let result = match &outcome.error {
-        None => Ok(outcome.json.as_str()),
-        Some(error) if is_unscreened => {
-            (recording.arguments, recording.interrupted) = (Masked::no_arguments(), true);
-            withheld = error
-                .kind
-                .because("Not stored: the arguments may have held a password.")
-                .to_json(&call.tool.name);
-            Err(withheld.as_str())
+    /// Stores the call, if there is a cassette.
+    fn end(&mut self, ending: Ending) -> Result<(), ToolError> {
+        let Ending { tool, outcome, is_interrupted, is_screened, entropy, writes } = ending;
+        let Self { live, recording } = self;
+        let mut recorder = live.recorder();
+        let Some(recorder) = recorder.as_mut() else { return Ok(()) };
+        recording.interrupted = is_interrupted;
+        recording.entropy = entropy.unwrap_or_default().to_owned();
+        // The tool failed before it could say which fields of an object are passwords, and its message
+        // may quote them. Its exchanges are enough to fail the same way in replay.
+        let mut declared =
+            tool.input_schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+        let is_unscreened =
+            !is_screened && writes.is_empty() && declared.any(|(_, it)| it["type"] == "object");
+        let withheld;
+        let result = match &outcome.error {
+            None => Ok(outcome.json.as_str()),
+            Some(error) if is_unscreened => {
+                (recording.arguments, recording.interrupted) = (Masked::no_arguments(), true);
+                withheld = error
+                    .kind
+                    .because("Not stored: the arguments may have held a password.")
+                    .to_json(&tool.name);
+                Err(withheld.as_str())
+            }
+            Some(_) => Err(outcome.json.as_str()),
+        };
+        if recording.interrupted && recording.exchanges.is_empty() {
+            return Ok(());
         }
-        Some(_) => Err(outcome.json.as_str()),
-    };
-    if recording.interrupted && recording.exchanges.is_empty() {
-        return Ok(());
+        recorder.record(recording, result, writes)
     }
-    recorder.record(recording, result, &call.writes)
 }
 
 fn connect(Instance { target, credential, trust }: Instance) -> anyhow::Result<Appliance<Http>> {

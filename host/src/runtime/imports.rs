@@ -1,7 +1,6 @@
 //! Everything that the component can call.
 
-use fortitape_interface::{Failure, Request};
-use fortitape_wire::notes;
+use fortitape_driver::{Call, Progress};
 use wasmtime::{
     Result,
     component::{Component, HasSelf, Linker},
@@ -9,7 +8,6 @@ use wasmtime::{
 };
 
 use super::{Guest, fortitape::tools::host as wit};
-use crate::call::{Call, Progress};
 
 fortitape_interface::convert_bindings!(wit);
 
@@ -34,11 +32,6 @@ pub fn add(linker: &mut Linker<Guest>, component: &Component) -> Result<()> {
 impl Guest {
     fn call(&mut self) -> Result<&mut Call> {
         self.call.as_mut().ok_or_else(|| format_err!("an import was used outside a call"))
-    }
-
-    fn note(&mut self, request: Request) -> Result<Result<String, Failure>> {
-        let answer = self.call()?.send(vec![request])?.remove(0);
-        Ok(answer.map(|reply| reply.body.to_text().into_owned()))
     }
 }
 
@@ -81,8 +74,7 @@ impl wit::Host for Guest {
     }
 
     fn recall(&mut self, target: String, key: String) -> Result<Result<Option<String>, wit::Failure>> {
-        let note = self.note(notes::recall(&target, &key))?;
-        Ok(note.map(|note| Some(note).filter(|note| !note.is_empty())).map_err(Into::into))
+        Ok(self.call()?.recall(&target, &key)?.map_err(Into::into))
     }
 
     fn remember(
@@ -91,10 +83,7 @@ impl wit::Host for Guest {
         key: String,
         note: Option<String>,
     ) -> Result<Result<(), wit::Failure>> {
-        Ok(self
-            .note(notes::remember(&target, &key, &note.unwrap_or_default()))?
-            .map(drop)
-            .map_err(Into::into))
+        Ok(self.call()?.remember(&target, &key, note.as_deref())?.map_err(Into::into))
     }
 
     fn crashed(&mut self, message: String) -> Result<()> {

@@ -6,6 +6,7 @@ mod limits;
 
 use std::sync::OnceLock;
 
+use fortitape_driver::Call;
 use fortitape_interface::{ErrorType, ToolError, ToolInfo};
 use limits::Limits;
 use wasmtime::{
@@ -13,15 +14,16 @@ use wasmtime::{
     component::{Component, Linker},
 };
 
-use crate::call::Call;
-
 wasmtime::component::bindgen!({ path: "wit", world: "tools", imports: { default: trappable } });
 
 /// The tools as a WASI component, for other hosts.
 pub static COMPONENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tools.wasm"));
 static PRECOMPILED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tools.cwasm"));
 
-pub struct Runtime {
+/// Runs the tools in the component, which is loaded when it is first needed.
+pub struct Sandbox;
+
+struct Runtime {
     linked: ToolsPre<Guest>,
 }
 
@@ -33,8 +35,31 @@ struct Guest {
     panic_message: Option<String>,
 }
 
+impl fortitape_driver::Tools for Sandbox {
+    fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
+        let (json, _) = Runtime::shared()?.run(None, |tools, store| tools.call_list_tools(store));
+        serde_json::from_str(&json?).map_err(internal)
+    }
+
+    fn describe(&self, name: &str) -> Result<Option<ToolInfo>, ToolError> {
+        let (json, _) = Runtime::shared()?.run(None, |tools, store| tools.call_describe_tool(store, name));
+        json?.map(|json| serde_json::from_str(&json)).transpose().map_err(internal)
+    }
+
+    fn call(&self, call: Call) -> (Result<Result<String, String>, ToolError>, Call) {
+        let runtime = match Runtime::shared() {
+            Ok(runtime) => runtime,
+            Err(error) => return (Err(error), call),
+        };
+        let (name, arguments) = call.name_and_arguments();
+        let (result, call) =
+            runtime.run(Some(call), |tools, store| tools.call_call_tool(store, &name, &arguments));
+        (result, call.expect("the store gives back the call that it was given"))
+    }
+}
+
 impl Runtime {
-    pub fn shared() -> Result<&'static Self, ToolError> {
+    fn shared() -> Result<&'static Self, ToolError> {
         static RUNTIME: OnceLock<Result<Runtime, ToolError>> = OnceLock::new();
         let load =
             || Self::load().map_err(|error| internal(format!("The component did not load: {error:#}")));
@@ -49,24 +74,6 @@ impl Runtime {
         imports::add(&mut linker, &component)?;
         limits::start_clock(&engine)?;
         Ok(Self { linked: ToolsPre::new(linker.instantiate_pre(&component)?)? })
-    }
-
-    pub fn list_tools(&self) -> Result<Vec<ToolInfo>, ToolError> {
-        let (json, _) = self.run(None, |tools, store| tools.call_list_tools(store));
-        serde_json::from_str(&json?).map_err(internal)
-    }
-
-    pub fn describe_tool(&self, name: &str) -> Result<Option<ToolInfo>, ToolError> {
-        let (json, _) = self.run(None, |tools, store| tools.call_describe_tool(store, name));
-        json?.map(|json| serde_json::from_str(&json)).transpose().map_err(internal)
-    }
-
-    /// The outer error means that the tool did not run to its end.
-    pub fn call_tool(&self, call: Call) -> (Result<Result<String, String>, ToolError>, Call) {
-        let (name, arguments) = (call.tool.name.clone(), call.arguments.to_string());
-        let (result, call) =
-            self.run(Some(call), |tools, store| tools.call_call_tool(store, &name, &arguments));
-        (result, call.expect("the store gives back the call that it was given"))
     }
 
     fn run<T>(

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use fortitape_driver::settings::{self, Entry, Fields, Variables};
 use fortitape_interface::Product;
 use serde_json::{Map, Value};
 
-use super::{Entry, Variables, fields::Fields, instance};
 use crate::text;
 
 pub fn read(path: &Path, variables: &Variables) -> anyhow::Result<Vec<Entry>> {
@@ -53,7 +53,7 @@ fn entry(alias: String, table: &Value, path: &Path, variables: &Variables) -> En
         }
         let is_misplaced = product == Product::FortiSoar && fields.get("vdom").is_some();
         ensure!(!is_misplaced, "it has a `vdom` but is a FortiSOAR; add product = \"fortigate\"");
-        instance::build(&alias, product, &fields, variables)
+        settings::build(&alias, product, &fields, variables, text::read_file)
     };
     let instance = build().with_context(|| format!("[instances.{alias}] in {}", path.display()));
     Entry { alias, product, source: path.display().to_string(), instance }

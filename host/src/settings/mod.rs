@@ -1,52 +1,24 @@
 //! The configured appliances, from variables and files. No message here ever quotes a secret.
 
-mod fields;
 mod file;
-mod instance;
-mod variables;
 
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, bail};
-use fortitape_interface::{Product, Target, did_you_mean, setting};
-use fortitape_wire::Credential;
-use rustls::pki_types::CertificateDer;
+use anyhow::Context;
+pub use fortitape_driver::settings::{Entry, Instance, Trust, Variables};
+use fortitape_driver::settings::{check_aliases, for_tools, from_variables, given};
+use fortitape_interface::{Product, did_you_mean};
 
-/// Environment variables by name.
-pub type Variables = BTreeMap<String, String>;
+use crate::text;
 
 #[derive(Default)]
 pub struct Settings {
     pub entries: Vec<Entry>,
     /// Answers to the component's `setting` import.
     pub(crate) for_tools: BTreeMap<String, String>,
-}
-
-/// An appliance as the user described it, rightly or not.
-pub struct Entry {
-    pub alias: String,
-    pub product: Product,
-    /// The file or the variables that it comes from.
-    pub source: String,
-    pub instance: anyhow::Result<Instance>,
-}
-
-pub struct Instance {
-    pub target: Target,
-    pub credential: Credential,
-    pub trust: Trust,
-}
-
-#[derive(Clone, Debug)]
-pub enum Trust {
-    System,
-    Authorities(Vec<CertificateDer<'static>>),
-    /// The SHA-256 of the appliance's certificate.
-    Pin([u8; 32]),
-    Anything,
 }
 
 impl Settings {
@@ -73,15 +45,14 @@ impl Settings {
         pyfsr: Option<PathBuf>,
     ) -> anyhow::Result<Self> {
         let mut settings = Self::default();
-        let given =
-            |name: &str| variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty());
         if let Some(path) = config {
             settings.offer(file::read(path, variables)?);
         }
-        if let Some(path) = given("PYFSR_INSTANCES").filter(|_| settings.lacks(Product::FortiSoar)) {
+        if let Some(path) = given(variables, "PYFSR_INSTANCES").filter(|_| settings.lacks(Product::FortiSoar))
+        {
             settings.offer(file::read(Path::new(path), variables).context("PYFSR_INSTANCES")?);
         }
-        settings.offer(variables::read(variables)?);
+        settings.offer(from_variables(variables, text::read_file)?);
         if let Some(path) = own.filter(|path| path.exists() && config.is_none()) {
             settings.offer(file::read(&path, variables)?);
         }
@@ -90,23 +61,8 @@ impl Settings {
         {
             settings.offer(file::read(&path, variables)?);
         }
-        for (position, entry) in settings.entries.iter().enumerate() {
-            if let Some(other) = settings.entries[..position].iter().find(|other| other.alias == entry.alias)
-            {
-                bail!(
-                    "'{}' names an appliance in both {} and {}; rename one",
-                    entry.alias,
-                    other.source,
-                    entry.source
-                );
-            }
-        }
-        if let Some(cap) = given("FSR_MCP_OUTPUT_CAP") {
-            let cap: u32 = cap.parse().ok().with_context(|| {
-                format!("FSR_MCP_OUTPUT_CAP is '{cap}'; it must be a number of characters, or 0")
-            })?;
-            settings.for_tools.insert(setting::OUTPUT_CAP.to_owned(), cap.to_string());
-        }
+        check_aliases(&settings.entries)?;
+        settings.for_tools = for_tools(variables)?;
         Ok(settings)
     }
 

@@ -6,18 +6,14 @@ mod junit;
 use std::{collections::HashSet, path::Path};
 
 use anyhow::{anyhow, bail};
+use fortitape_driver::{Prepared, Replay, Source, unreadable};
 use fortitape_interface::Safety;
 use fortitape_tape::{Difference, differences, format::Call};
 use fortitape_wire::mask::{ArgumentSecrets, PLACEHOLDER_START};
 pub use junit::junit;
 use serde_json::Value;
 
-use crate::{
-    Control, Options, Toolbox,
-    call::Source,
-    replay::{Replay, unreadable},
-    toolbox::{self, Backend},
-};
+use crate::{Control, Options, Toolbox};
 
 /// Fields of results that change by themselves, and so are no drift.
 const VOLATILE: [&str; 14] = [
@@ -94,11 +90,10 @@ pub fn recorded(cassette: &Path, state: Option<&Path>) -> anyhow::Result<Report>
                 Ok(tool) => tool,
                 Err(error) => return Ok((Verdict::Different(error.message), unused)),
             };
-            let begin = |_: &_| {
-                Ok(replay.start(player.begin_recorded(number).map_err(unreadable)?, &Options::default()))
-            };
-            let arguments = ArgumentSecrets::extract(call.arguments.clone(), &[]);
-            let (outcome, source) = toolbox::run(&tool, arguments, begin, &Control::default())?;
+            let begin = |_: &_| Ok(replay.start(player.begin_recorded(number).map_err(unreadable)?));
+            let (arguments, secrets) = ArgumentSecrets::extract(call.arguments.clone(), &[]);
+            let (outcome, source) =
+                toolbox.driver.run_from(Prepared { tool, arguments, secrets }, begin, &Control::default())?;
             verdict = match compare(call, &outcome.json, |_| false)? {
                 Verdict::Same if outcome.json != call.result.get() => {
                     Verdict::Different("the order of keys differs".to_owned())
@@ -165,10 +160,7 @@ pub fn against(live: &Toolbox, cassette: &Path, ignored: &[String]) -> anyhow::R
 }
 
 fn replay_of(toolbox: &Toolbox) -> &std::sync::Arc<Replay> {
-    match &toolbox.backend {
-        Backend::Replay(replay) => replay,
-        Backend::Live(_) => unreachable!("it was opened for replay"),
-    }
+    toolbox.driver.replay().expect("it was opened for replay")
 }
 
 fn each_call(

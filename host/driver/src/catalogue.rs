@@ -9,13 +9,14 @@ use anyhow::ensure;
 use fortitape_interface::{ErrorType, Target, ToolError, ToolInfo, did_you_mean};
 use fortitape_wire::Policy;
 
-use crate::runtime::Runtime;
+use crate::Tools;
 
 /// The toolsets that are on without being asked for.
 pub const DEFAULT: &str = "default";
 const ALL: &str = "all";
 
 pub struct Catalogue {
+    tools: &'static dyn Tools,
     policy: Policy,
     toolsets: Vec<String>,
     targets: Vec<Target>,
@@ -23,25 +24,13 @@ pub struct Catalogue {
 }
 
 impl Catalogue {
-    pub fn new(policy: Policy, toolsets: Vec<String>, targets: Vec<Target>) -> Self {
-        Self { policy, toolsets, targets, described: Mutex::default() }
-    }
-
-    /// Fails on a name that is no toolset's.
-    pub fn check_toolsets(toolsets: &[String]) -> anyhow::Result<()> {
-        for name in toolsets.iter().filter(|name| ![DEFAULT, ALL].contains(&name.as_str())) {
-            let tools = Runtime::shared()?.list_tools()?;
-            let mut known: Vec<&str> =
-                tools.iter().map(|tool| tool.toolset.as_str()).chain([DEFAULT, ALL]).collect();
-            known.dedup();
-            let hint = did_you_mean(name, known.iter().copied());
-            ensure!(
-                known.contains(&name.as_str()),
-                "there is no toolset '{name}'.{hint} They are: {}",
-                known.join(", ")
-            );
-        }
-        Ok(())
+    pub fn new(
+        tools: &'static dyn Tools,
+        policy: Policy,
+        toolsets: Vec<String>,
+        targets: Vec<Target>,
+    ) -> Self {
+        Self { tools, policy, toolsets, targets, described: Mutex::default() }
     }
 
     pub fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
@@ -49,7 +38,7 @@ impl Catalogue {
         let has_target = |tool: &ToolInfo| {
             self.targets.is_empty() || self.targets.iter().any(|it| it.product == tool.product)
         };
-        let mut tools = Runtime::shared()?.list_tools()?;
+        let mut tools = self.tools.list()?;
         tools.retain(|tool| self.offers(tool).is_ok() && (self.is_named(tool) || has_target(tool)));
         Ok(tools)
     }
@@ -60,7 +49,7 @@ impl Catalogue {
         if let Some(tool) = described.get(name) {
             return Ok(tool.clone());
         }
-        let Some(tool) = Runtime::shared()?.describe_tool(name)? else {
+        let Some(tool) = self.tools.describe(name)? else {
             let tools = self.list()?;
             return Err(ToolError::unknown_tool(
                 name,
@@ -87,4 +76,21 @@ impl Catalogue {
     fn is_named(&self, tool: &ToolInfo) -> bool {
         self.toolsets.iter().any(|name| name == ALL || *name == tool.toolset)
     }
+}
+
+/// Fails on a name that is no toolset's.
+pub fn check_toolsets(tools: &dyn Tools, toolsets: &[String]) -> anyhow::Result<()> {
+    for name in toolsets.iter().filter(|name| ![DEFAULT, ALL].contains(&name.as_str())) {
+        let tools = tools.list()?;
+        let mut known: Vec<&str> =
+            tools.iter().map(|tool| tool.toolset.as_str()).chain([DEFAULT, ALL]).collect();
+        known.dedup();
+        let hint = did_you_mean(name, known.iter().copied());
+        ensure!(
+            known.contains(&name.as_str()),
+            "there is no toolset '{name}'.{hint} They are: {}",
+            known.join(", ")
+        );
+    }
+    Ok(())
 }

@@ -1,30 +1,22 @@
 //! Answers calls from cassettes.
 
-use std::{
-    fs::File,
-    io::{Read, Seek, Write},
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::sync::Arc;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow};
 use bytes::Bytes;
 use fortitape_interface::{Answer, ErrorType, FailureKind, Product, Request, Target, ToolError, ToolInfo};
-use fortitape_tape::{Cassette, Condition, Matcher, Playback, Player, Progress};
+use fortitape_tape::{Cassette, Condition, Matcher, Playback, Player};
 use fortitape_wire::Route;
 use serde_json::Value;
 
-use crate::{
-    Options,
-    call::{Source, Start},
-};
+use crate::{Choices, Source, Start};
 
 pub struct Replay {
     player: Player,
     warnings: Vec<String>,
     /// The target of `--instance`, unless calls go there anyway.
     aim: Option<Target>,
-    state_file: Option<PathBuf>,
+    choices: Choices,
 }
 
 pub struct ReplayedCall {
@@ -33,8 +25,8 @@ pub struct ReplayedCall {
 }
 
 impl Replay {
-    pub fn new(files: Vec<(String, Bytes)>, options: &Options) -> anyhow::Result<Self> {
-        let mut cassette = Cassette::new(Matcher::allowing(options.vary.clone()));
+    pub fn new(files: Vec<(String, Bytes)>, choices: &Choices) -> anyhow::Result<Self> {
+        let mut cassette = Cassette::new(Matcher::allowing(choices.vary.clone()));
         let mut warnings = Vec::new();
         for (name, bytes) in files {
             if cassette.add(bytes).map_err(|error| anyhow!("{name} {error}"))? == Condition::Unfinished {
@@ -51,7 +43,7 @@ impl Replay {
         );
 
         let targets = &cassette.session().targets;
-        let aim = options.instance.as_deref().map(|alias| {
+        let aim = choices.instance.as_deref().map(|alias| {
             let aliases = targets.iter().map(|target| target.alias.as_str()).collect::<Vec<_>>().join(", ");
             let target = targets.iter().find(|target| target.alias == alias);
             target
@@ -61,13 +53,7 @@ impl Replay {
         let has_rivals =
             |aim: &Target| targets.iter().filter(|target| target.product == aim.product).count() > 1;
         let aim = aim.transpose()?.filter(|aim| !aim.is_default && has_rivals(aim));
-        let replay = Self { player: Player::new(cassette), warnings, aim, state_file: options.state.clone() };
-        if let Some(path) = &replay.state_file {
-            replay
-                .load_state(path)
-                .with_context(|| format!("cannot use the state file {}", path.display()))?;
-        }
-        Ok(replay)
+        Ok(Self { player: Player::new(cassette), warnings, aim, choices: choices.clone() })
     }
 
     pub fn player(&self) -> &Player {
@@ -80,7 +66,7 @@ impl Replay {
 
     /// Names the target of `--instance` in a call that names none, so that the recording of the
     /// same call to another appliance cannot answer it.
-    pub fn aim(&self, tool: &ToolInfo, arguments: &mut Value) {
+    pub(crate) fn aim(&self, tool: &ToolInfo, arguments: &mut Value) {
         let name = match tool.product {
             Product::FortiGate => "target",
             Product::FortiSoar => "instance",
@@ -93,67 +79,23 @@ impl Replay {
         }
     }
 
-    pub fn begin(
-        self: &Arc<Self>,
-        tool: &str,
-        arguments: &Value,
-        options: &Options,
-    ) -> Result<Start, ToolError> {
-        Ok(self.start(self.player.begin(tool, arguments).map_err(unreadable)?, options))
+    pub(crate) fn begin(self: &Arc<Self>, tool: &str, arguments: &Value) -> Result<Start, ToolError> {
+        Ok(self.start(self.player.begin(tool, arguments).map_err(unreadable)?))
     }
 
-    pub fn start(self: &Arc<Self>, playback: Playback, options: &Options) -> Start {
+    pub fn start(self: &Arc<Self>, playback: Playback) -> Start {
         Start {
             session: playback.session.clone(),
-            policy: options.policy(&playback.session.policy),
+            policy: self.choices.policy(&playback.session.policy),
             time: playback.started,
             entropy: playback.entropy.clone(),
             source: Source::Replay(ReplayedCall { replay: self.clone(), playback }),
         }
     }
-
-    /// Runs a call from the state in the state file, if there is one, and stores the new state there.
-    pub fn with_shared_state<T>(&self, call: impl FnOnce() -> Result<T, ToolError>) -> Result<T, ToolError> {
-        let Some(path) = &self.state_file else { return call() };
-        let unusable = |error: anyhow::Error| {
-            ErrorType::HostError
-                .because(format!("The state file {} cannot be used: {error:#}.", path.display()))
-        };
-        let file = self.load_state(path).map_err(unusable)?;
-        let result = call();
-        self.save_state(file).map_err(unusable)?;
-        result
-    }
-
-    /// The file stays locked until it is dropped.
-    fn load_state(&self, path: &Path) -> anyhow::Result<File> {
-        let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
-        file.lock()?;
-        let mut json = String::new();
-        file.read_to_string(&mut json)?;
-        let mut progress = Progress::default();
-        if !json.trim().is_empty() {
-            progress = serde_json::from_str(&json).context("it is not a state file of fortitape")?;
-            let is_ours = progress.cassette == self.player.cassette().fingerprint();
-            ensure!(
-                is_ours,
-                "it belongs to another cassette, or the cassette has changed; delete it to start again"
-            );
-        }
-        self.player.resume(progress);
-        Ok(file)
-    }
-
-    fn save_state(&self, mut file: File) -> anyhow::Result<()> {
-        let json = serde_json::to_vec(&self.player.progress())?;
-        file.rewind()?;
-        file.write_all(&json)?;
-        Ok(file.set_len(json.len() as u64)?)
-    }
 }
 
 impl ReplayedCall {
-    pub fn send(&mut self, batch: Vec<(Request, Route)>) -> Result<Vec<(Answer, u64)>, ToolError> {
+    pub(crate) fn send(&mut self, batch: Vec<(Request, Route)>) -> Result<Vec<(Answer, u64)>, ToolError> {
         let answer =
             |(request, _): &(Request, Route)| match self.replay.player.answer(&mut self.playback, request) {
                 Ok((Err(miss), _)) if miss.kind == FailureKind::NotRecorded => Err(miss.into()),

@@ -4,13 +4,12 @@ use anyhow::{Context, bail};
 use fortitape_interface::Product;
 use serde_json::Value;
 
-use super::{Entry, Variables, fields::Fields, instance};
+use super::{Entry, ReadFile, Variables, fields::Fields, given, instance};
 
 const TARGETS: &str = "FORTIGATE_TARGETS";
 
-pub fn read(variables: &Variables) -> anyhow::Result<Vec<Entry>> {
-    let mut entries = targets(variables)?;
-    let given = |name: &str| variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty());
+pub fn from_variables(variables: &Variables, read_file: ReadFile) -> anyhow::Result<Vec<Entry>> {
+    let mut entries = targets(variables, read_file)?;
     for (product, prefix) in [(Product::FortiGate, "FORTIGATE_"), (Product::FortiSoar, "FSR_")] {
         let mut fields = Fields::default();
         fields.add_variables(prefix, variables);
@@ -19,13 +18,13 @@ pub fn read(variables: &Variables) -> anyhow::Result<Vec<Entry>> {
         }
         let host = || instance::url(&fields).ok()?.host_str().map(str::to_owned);
         let alias = match product {
-            Product::FortiGate => given("FORTIGATE_NAME").map(str::to_owned).or_else(host),
+            Product::FortiGate => given(variables, "FORTIGATE_NAME").map(str::to_owned).or_else(host),
             Product::FortiSoar => None,
         };
         let alias = alias.unwrap_or_else(|| {
             if product == Product::FortiSoar { "default" } else { "fortigate" }.to_owned()
         });
-        let mut instance = instance::build(&alias, product, &fields, variables);
+        let mut instance = instance::build(&alias, product, &fields, variables, read_file);
         if let Ok(instance) = &mut instance {
             instance.target.is_default = product == Product::FortiSoar;
         }
@@ -35,7 +34,7 @@ pub fn read(variables: &Variables) -> anyhow::Result<Vec<Entry>> {
     Ok(entries)
 }
 
-fn targets(variables: &Variables) -> anyhow::Result<Vec<Entry>> {
+fn targets(variables: &Variables, read_file: ReadFile) -> anyhow::Result<Vec<Entry>> {
     let Some(json) = variables.get(TARGETS).filter(|json| !json.trim().is_empty()) else {
         return Ok(Vec::new());
     };
@@ -46,7 +45,7 @@ fn targets(variables: &Variables) -> anyhow::Result<Vec<Entry>> {
         let build = || {
             let mut fields = Fields::default();
             fields.add_table(table.as_object().context("it must be a JSON object")?)?;
-            instance::build(&alias, Product::FortiGate, &fields, variables)
+            instance::build(&alias, Product::FortiGate, &fields, variables, read_file)
         };
         let instance = build().with_context(|| format!("'{alias}' in {TARGETS}"));
         Entry { alias, product: Product::FortiGate, source: TARGETS.to_owned(), instance }

@@ -3,18 +3,14 @@
 
 use std::sync::Arc;
 
-use fortitape_interface::{Answer, ErrorType, FailureKind, Request, Target, ToolError, ToolInfo, setting};
+use fortitape_interface::{Answer, ErrorType, Failure, FailureKind, Request, Target, ToolError, setting};
 use fortitape_tape::format::Session;
-use fortitape_wire::{
-    Policy,
-    mask::{ArgumentSecrets, Masked},
-};
+use fortitape_wire::{Policy, notes};
 use jiff::Timestamp;
-use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
-use crate::{live::LiveCall, replay::ReplayedCall};
+use crate::{Ending, LiveCall, Prepared, ReplayedCall};
 
 const MAX_REQUESTS: usize = 20_000;
 const MAX_RANDOM_BYTES: u32 = 4096;
@@ -27,6 +23,7 @@ pub struct Control {
     pub on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
+/// How far a long call has come.
 pub struct Progress {
     pub message: String,
     pub done: f64,
@@ -41,6 +38,7 @@ pub struct Outcome {
     pub provenance: Provenance,
 }
 
+/// Where an answer came from, and when it was true.
 #[derive(Clone, Copy)]
 pub enum Provenance {
     Live(Timestamp),
@@ -60,7 +58,7 @@ impl Outcome {
 }
 
 pub enum Source {
-    Live(LiveCall),
+    Live(Box<dyn LiveCall>),
     Replay(ReplayedCall),
 }
 
@@ -73,35 +71,43 @@ pub struct Start {
     pub entropy: String,
 }
 
+impl Start {
+    pub fn live(
+        call: impl LiveCall + 'static,
+        session: &Arc<Session>,
+        time: Timestamp,
+        entropy: [u8; 16],
+    ) -> Self {
+        Self {
+            source: Source::Live(Box::new(call)),
+            session: session.clone(),
+            policy: session.policy.clone(),
+            time,
+            entropy: hex::encode(entropy),
+        }
+    }
+}
+
 pub struct Call {
-    pub tool: Arc<ToolInfo>,
-    pub arguments: Masked<Value>,
-    pub secrets: ArgumentSecrets,
-    pub start: Start,
+    pub(crate) prepared: Prepared,
+    start: Start,
     control: Control,
     /// Sleeps plus latency. The real clock would give replay another number of polls.
     elapsed_ms: u64,
     requests: usize,
-    pub random_blocks: u64,
+    random_blocks: u64,
     /// The writes that have passed the policy.
-    pub writes: Vec<String>,
+    writes: Vec<String>,
     /// Whether the tool has said which arguments are passwords.
-    pub is_screened: bool,
+    is_screened: bool,
     /// Whether that masked more of them, so that the tool must start again without their values.
-    pub must_restart: bool,
+    pub(crate) must_restart: bool,
 }
 
 impl Call {
-    pub fn new(
-        tool: Arc<ToolInfo>,
-        (arguments, secrets): (Masked<Value>, ArgumentSecrets),
-        start: Start,
-        control: Control,
-    ) -> Self {
+    pub(crate) fn new(prepared: Prepared, start: Start, control: Control) -> Self {
         Self {
-            tool,
-            arguments,
-            secrets,
+            prepared,
             start,
             control,
             elapsed_ms: 0,
@@ -111,6 +117,11 @@ impl Call {
             is_screened: false,
             must_restart: false,
         }
+    }
+
+    /// The two arguments of `call-tool`.
+    pub fn name_and_arguments(&self) -> (String, String) {
+        (self.prepared.tool.name.clone(), self.prepared.arguments.to_string())
     }
 
     pub fn targets(&self) -> &[Target] {
@@ -137,7 +148,7 @@ impl Call {
         let mut passed = Vec::new();
         for request in batch {
             let route = match self.targets().iter().find(|target| target.alias == request.target) {
-                Some(target) => self.start.policy.check(&self.tool, target.product, &request),
+                Some(target) => self.start.policy.check(&self.prepared.tool, target.product, &request),
                 None => {
                     Err(FailureKind::Refused.because(format!("No target is named '{}'.", request.target)))
                 }
@@ -148,7 +159,7 @@ impl Call {
             refusals.push(route.map(|route| passed.push((request, route))).err());
         }
         let answers = match &mut self.start.source {
-            Source::Live(live) => live.send(passed, &self.secrets, &self.control.cancel)?,
+            Source::Live(live) => live.send(passed, &self.prepared.secrets, &self.control.cancel)?,
             Source::Replay(replayed) => replayed.send(passed)?,
         };
         // Cancellation drops reads in flight, and their answers with them.
@@ -196,11 +207,49 @@ impl Call {
 
     pub fn conceal(&mut self, pointers: &[String]) -> Result<(), ToolError> {
         self.is_screened = true;
-        if !self.secrets.conceal(&mut self.arguments, pointers) {
+        if !self.prepared.secrets.conceal(&mut self.prepared.arguments, pointers) {
             return Ok(());
         }
         self.must_restart = self.writes.is_empty();
         Err(ErrorType::InternalError.because("The tool named a password argument only after it had written."))
+    }
+
+    pub fn recall(&mut self, target: &str, key: &str) -> Result<Result<Option<String>, Failure>, ToolError> {
+        let answer = self.send(vec![notes::recall(target, key)])?.remove(0);
+        Ok(answer.map(|reply| Some(reply.body.to_text().into_owned()).filter(|note| !note.is_empty())))
+    }
+
+    pub fn remember(
+        &mut self,
+        target: &str,
+        key: &str,
+        note: Option<&str>,
+    ) -> Result<Result<(), Failure>, ToolError> {
+        Ok(self.send(vec![notes::remember(target, key, note.unwrap_or_default())])?.remove(0).map(drop))
+    }
+
+    pub(crate) fn end(
+        mut self,
+        ending: Result<Result<String, String>, ToolError>,
+    ) -> Result<(Outcome, Source), ToolError> {
+        let tool = &self.prepared.tool;
+        let is_interrupted = ending.is_err();
+        let provenance = match &self.start.source {
+            Source::Live(_) => Provenance::Live(self.start.time),
+            Source::Replay(replayed) => Provenance::Recorded(replayed.playback.recorded_at),
+        };
+        let outcome = Outcome::new(ending.unwrap_or_else(|stop| Err(stop.to_json(&tool.name))), provenance);
+        if let Source::Live(live) = &mut self.start.source {
+            live.end(Ending {
+                tool,
+                outcome: &outcome,
+                is_interrupted,
+                is_screened: self.is_screened,
+                entropy: (self.random_blocks > 0).then_some(&self.start.entropy),
+                writes: &self.writes,
+            })?;
+        }
+        Ok((outcome, self.start.source))
     }
 
     pub fn check_cancelled(&self) -> Result<(), ToolError> {

@@ -5,14 +5,13 @@ use std::{net::Ipv6Addr, path::Path};
 use anyhow::{Context, anyhow, bail, ensure};
 use fortitape_interface::{Product, Target};
 use fortitape_wire::Credential;
-use rustls::pki_types::{CertificateDer, pem::PemObject};
+use rustls_pki_types::{CertificateDer, pem::PemObject};
 use url::Url;
 
 use super::{
-    Instance, Trust, Variables,
+    Instance, ReadFile, Trust, Variables,
     fields::{Field, Fields, boolean},
 };
-use crate::text;
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 30;
 
@@ -21,10 +20,11 @@ pub fn build(
     product: Product,
     fields: &Fields,
     variables: &Variables,
+    read_file: ReadFile,
 ) -> anyhow::Result<Instance> {
     let url = url(fields)?;
     let credential = credential(product, fields, variables)?;
-    let trust = trust(fields)?;
+    let trust = trust(fields, read_file)?;
     let is_secured = matches!(trust, Trust::Pin(_) | Trust::Authorities(_));
     ensure!(url.scheme() == "https" || !is_secured, "a pin or CA file is set, but the URL is plain http://");
     let seconds = |text: &str| {
@@ -126,7 +126,7 @@ fn credential(product: Product, fields: &Fields, variables: &Variables) -> anyho
 }
 
 /// Only a plain "no" turns verification off, and a pin or a CA file overrules even that.
-fn trust(fields: &Fields) -> anyhow::Result<Trust> {
+fn trust(fields: &Fields, read_file: ReadFile) -> anyhow::Result<Trust> {
     let fingerprint = |text: &str| {
         let digits = text.rsplit('=').next()?.to_lowercase().replace("sha256", "").replace([':', ' '], "");
         hex::decode(digits).ok()?.try_into().ok()
@@ -145,20 +145,20 @@ fn trust(fields: &Fields) -> anyhow::Result<Trust> {
     )? {
         Ok(Trust::Pin(pin))
     } else if let Some(path) = fields.text("ca_file").or(path_as_flag) {
-        authorities(&fields.folder.join(path)).context("the CA file is unusable")
+        authorities(&fields.folder.join(path), read_file).context("the CA file is unusable")
     } else {
         Ok(if verifies == Some(false) { Trust::Anything } else { Trust::System })
     }
 }
 
-fn authorities(path: &Path) -> anyhow::Result<Trust> {
+fn authorities(path: &Path, read_file: ReadFile) -> anyhow::Result<Trust> {
     let advice = || {
         format!(
             "{} holds no PEM certificate; convert a DER file with `openssl x509 -inform der`",
             path.display()
         )
     };
-    let pem = text::read_file(path)?;
+    let pem = read_file(path)?;
     let certificates: Vec<_> =
         CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<_, _>>().with_context(advice)?;
     ensure!(!certificates.is_empty(), advice());

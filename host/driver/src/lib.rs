@@ -1,0 +1,21 @@
+//! Takes a call from its arguments to its outcome: catalogue, policy, clock, entropy and replay.
+//!
+//! Nothing here does I/O, so the native host and the standalone component share all of it. Each
+//! supplies a way to run the tools ([`Tools`]) and a way to reach appliances ([`Live`]).
+
+mod arguments;
+mod call;
+mod catalogue;
+mod choices;
+mod driver;
+mod live;
+pub mod mcp;
+mod replay;
+pub mod settings;
+
+pub use call::{Call, Control, Outcome, Progress, Provenance, Source, Start};
+pub use catalogue::check_toolsets;
+pub use choices::Choices;
+pub use driver::{Backend, Driver, Prepared, Tools};
+pub use live::{Ending, Live, LiveCall};
+pub use replay::{Replay, ReplayedCall, unreadable};
