@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench import report
 from bench.context import BenchError, Context
-from bench.sections import interfaces, large, recording, replay, slow_link
+from bench.sections import interfaces, large, recording, replay, slow_link, soar_replay, soar_wait
 
 SECTIONS = {
     "replay": replay,
@@ -18,6 +18,8 @@ SECTIONS = {
     "large": large,
     "recording": recording,
     "interfaces": interfaces,
+    "soar-replay": soar_replay,
+    "soar-wait": soar_wait,
 }
 
 
