@@ -1,4 +1,5 @@
 //! The real binary and component against the lab. One test program, so that it is linked once.
 
+mod fortisoar;
 mod host;
 mod support;

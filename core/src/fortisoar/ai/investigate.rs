@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::task::{POLL_SECONDS, Task};
+use super::task::{POLL_SECONDS, Started, Task};
 use crate::{
     Result,
     fortisoar::{
@@ -40,23 +40,18 @@ pub struct InvestigateAlert {
     patience: Patience,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, JsonSchema)]
 pub struct Investigation {
     task_id: String,
-    #[serde(default = "pending")]
     status: String,
     /// Present if the wait ended before the investigation did.
-    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     timed_out: Option<bool>,
     /// Present if the alert could not be linked to the task.
-    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     warning: Option<String>,
-    #[serde(flatten, skip_deserializing)]
+    #[serde(flatten)]
     result: Object,
-}
-
-fn pending() -> String {
-    "pending".into()
 }
 
 impl Tool for InvestigateAlert {
@@ -73,13 +68,19 @@ impl Tool for InvestigateAlert {
     fn run(self, api: &FortiSoar) -> Result<Investigation> {
         let wait = self.patience.start(api)?;
         let path = record_path("alerts", &self.reference)?;
-        let mut alert = api.read(api.get(&path).fresh())?.object()?;
+        let mut alert = api.read(api.get(&path).fresh())?.record()?;
         show_labels(api, "alerts", std::slice::from_mut(&mut alert))?;
         let mut alert = alert.into();
         secrets::redact(&mut alert);
 
-        let mut investigation: Investigation = api.write(api.post("/api/ai/triage/alert", &alert))?.json()?;
-        let task_id = investigation.task_id.clone();
+        let Started { task_id, status } = api.write(api.post("/api/ai/triage/alert", &alert))?.json()?;
+        let mut investigation = Investigation {
+            task_id: task_id.clone(),
+            status: status.unwrap_or_else(|| "pending".into()),
+            timed_out: None,
+            warning: None,
+            result: Object::new(),
+        };
         // From here on the tokens are spent, so no failure may lose the id.
         investigation.follow(api, &path, wait).map_err(|error| {
             error

@@ -18,6 +18,13 @@ pub struct Task<'a> {
     path: String,
 }
 
+/// The answer to a trigger.
+#[derive(Deserialize)]
+pub struct Started {
+    pub task_id: String,
+    pub status: Option<String>,
+}
+
 #[derive(Deserialize)]
 pub struct Status {
     pub status: String,

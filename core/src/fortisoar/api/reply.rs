@@ -92,6 +92,15 @@ impl Reply {
         self.json()
     }
 
+    /// An object that has an identity, as every record does.
+    pub fn record(&self) -> Result<Object> {
+        let record = self.object()?;
+        match record.contains_key("@id") || record.contains_key("uuid") {
+            true => Ok(record),
+            false => Err(self.unexpected("it is not a record")),
+        }
+    }
+
     /// A list, bare or in any of the envelopes that the workflow and AI services use.
     pub fn rows(&self) -> Result<Vec<Object>> {
         let list = match self.json()? {

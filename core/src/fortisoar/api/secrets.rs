@@ -1,10 +1,9 @@
 //! Secrets never enter the tools. The host swaps them for placeholders, and back as a write leaves.
 
-use fortitape_interface::ErrorType;
 use serde_json::Value;
 
 use super::FortiSoar;
-use crate::{Result, schema::Object};
+use crate::schema::Object;
 
 const PLACEHOLDER: &str = "[secret:";
 /// What the appliance shows for a password that it has just stored. Sending it back destroys the password.
@@ -30,25 +29,14 @@ pub fn redact(value: &mut Value) {
 }
 
 impl FortiSoar {
-    /// Tells the host which `values`, the object given as `argument`, are passwords.
+    /// Tells the host which `values`, the object given as `argument`, are passwords. Call it even
+    /// if none is: until then, the host keeps the arguments of a failed call out of its recording.
     pub fn conceal(&self, argument: &str, values: &Object, is_password: &dyn Fn(&str, &Value) -> bool) {
-        let holds_something = |value: &Value| !value.is_null() && value != "" && value != BLANKED;
         let pointers: Vec<String> = values
             .iter()
-            .filter(|(key, value)| holds_something(value) && is_password(key, value))
+            .filter(|(key, value)| *value != BLANKED && is_password(key, value))
             .map(|(key, _)| format!("/{argument}/{}", key.replace('~', "~0").replace('/', "~1")))
             .collect();
-        if !pointers.is_empty() {
-            self.link.conceal(&pointers);
-        }
-    }
-
-    /// Passes on the attempt to read the schema of `values`. Failed calls are recorded too, and
-    /// without the schema any text may be a password.
-    pub fn conceal_unless_read<T>(&self, argument: &str, values: &Object, schema: Result<T>) -> Result<T> {
-        if schema.as_ref().is_err_and(|error| error.kind != ErrorType::NotRecorded) {
-            self.conceal(argument, values, &|_, value| value.is_string());
-        }
-        schema
+        self.link.conceal(&pointers);
     }
 }

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     Result,
     fortisoar::{
-        api::{ErrorExt, FortiSoar, Freshness, secrets::is_placeholder, tolerate},
+        api::{ErrorExt, FortiSoar, Freshness, secrets::{BLANKED, is_placeholder}, tolerate},
         input::{flag, given, unusable},
     },
     schema::Object,
@@ -134,18 +134,15 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn new(api: &'a FortiSoar, mut settings: Settings) -> Result<Self> {
-        let found = Connector::find(api, &settings.connector, given(&settings.version))
-            .and_then(|connector| Ok((connector.definition(api, Freshness::Cached)?, connector)));
-        let (definition, connector) = api.conceal_unless_read("config", &settings.config, found)?;
+    fn new(api: &'a FortiSoar, settings: Settings) -> Result<Self> {
+        let connector = Connector::find(api, &settings.connector, given(&settings.version))?;
+        let definition = connector.definition(api, Freshness::Cached)?;
         let form = definition.form();
         api.conceal("config", &settings.config, &|name, value| form.may_be_secret(name, value));
 
         if settings.name.trim().is_empty() {
             return Err(unusable("The configuration needs a `name`."));
         }
-        // Null means "leave out", so it must not wipe a password.
-        settings.config.retain(|name, value| !(value.is_null() && form.is_password(name)));
         let agent = given(&settings.agent).map(|agent| agent_id(api, agent)).transpose()?;
         Ok(Self { api, settings, connector, definition, agent })
     }
@@ -208,11 +205,16 @@ impl<'a> Writer<'a> {
         if !settings.autofill {
             stored.retain(|name, value| form.is_password(name) || is_placeholder(value));
         }
-        let config = form.fill(&settings.config, &stored, settings.autofill);
-        if let Some(name) = form.blanked_password(&config) {
+        let mut given = settings.config.clone();
+        // Neither null nor the reply to an earlier save, sent back, may wipe a password.
+        given.retain(|name, value| {
+            !(form.is_password(name) && (value.is_null() || (value == BLANKED && stored.contains_key(name))))
+        });
+        let config = form.fill(&given, &stored, settings.autofill);
+        if let Some((name, _)) = config.iter().find(|(name, value)| form.is_password(name) && *value == BLANKED) {
             return Err(ErrorType::ConfigValidationError.because(format!(
-                "Nothing was saved: '{name}' is \"NULL\", which the appliance shows in place of a password and \
-                 which would overwrite it. Give the real password, or leave the field out to keep the saved one."
+                "Nothing was saved: '{name}' is \"{BLANKED}\", which is only what the appliance shows in place \
+                 of a password. Give the real one."
             )));
         }
         if settings.validate {

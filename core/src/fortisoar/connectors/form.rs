@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    fortisoar::api::secrets::{BLANKED, is_placeholder},
+    fortisoar::api::secrets::is_placeholder,
     schema::Object,
 };
 
@@ -125,14 +125,6 @@ impl<'a> Form<'a> {
 
     pub fn names(&self) -> impl Iterator<Item = &'a str> {
         self.declared.keys().copied()
-    }
-
-    /// A password that holds the appliance's stand-in for one.
-    pub fn blanked_password<'c>(&self, config: &'c Object) -> Option<&'c str> {
-        config
-            .iter()
-            .find(|(name, value)| self.is_password(name) && *value == BLANKED)
-            .map(|(name, _)| name.as_str())
     }
 }
 

@@ -104,8 +104,7 @@ impl Tool for ValidateConnectorConfig {
     type Output = Validation;
 
     fn run(self, api: &FortiSoar) -> Result<Validation> {
-        let definition = definition(api, &self.connector, given(&self.version));
-        let definition = api.conceal_unless_read("config", &self.config, definition)?;
+        let definition = definition(api, &self.connector, given(&self.version))?;
         let form = definition.form();
         api.conceal("config", &self.config, &|name, value| form.may_be_secret(name, value));
         Ok(form.validate(&self.config))

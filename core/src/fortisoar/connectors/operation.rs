@@ -52,7 +52,7 @@ impl Tool for RunConnectorOperation {
     type Output = Execution;
 
     fn run(self, api: &FortiSoar) -> Result<Execution> {
-        let (connector, parameters) = api.conceal_unless_read("params", &self.params, self.look_up(api))?;
+        let (connector, parameters) = self.look_up(api)?;
         let form = Form::new(&parameters);
         api.conceal("params", &self.params, &|name, _| form.is_password(name));
 

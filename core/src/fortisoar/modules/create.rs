@@ -83,7 +83,7 @@ impl Tool for CreateModule {
                 PendingGrants::forget(api, module)?;
                 return Err(refusal);
             }
-            reply => reply?.object()?,
+            reply => reply?.record()?,
         };
         grants.draft = staged.get("uuid").and_then(Value::as_str).map(str::to_owned);
         grants.save(api, module)?;

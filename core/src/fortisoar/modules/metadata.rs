@@ -116,6 +116,15 @@ impl Modules {
         Ok(Fields { module: module.name.clone(), declared, is_complete })
     }
 
+    /// Those of every module, which is slow.
+    pub fn password_fields(&self) -> Result<Vec<Field>> {
+        let mut passwords = Vec::new();
+        for module in &self.0 {
+            passwords.extend(module.attributes()?.into_iter().filter(Field::is_password));
+        }
+        Ok(passwords)
+    }
+
     /// The fields of the records at `/api/3/<name>`. Some of those, such as roles, have no metadata,
     /// so a name that even a fresh list lacks is left for the appliance to judge.
     pub fn record_fields(&self, name: &str, freshness: Freshness) -> Result<Fields> {

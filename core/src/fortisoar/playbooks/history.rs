@@ -81,9 +81,9 @@ impl Run {
         };
         let live = read(LIVE)?;
         if live.status() != 404 {
-            return Ok(Self::new(live.object()?, "live"));
+            return Ok(Self::new(live.record()?, "live"));
         }
-        match read(HISTORICAL)?.object() {
+        match read(HISTORICAL)?.record() {
             Err(error) if error.status() == Some(404) => {
                 Err(error.and("The run is in neither the live nor the historical store; list_playbook_runs gives each `pk`."))
             }

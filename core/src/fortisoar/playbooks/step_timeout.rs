@@ -53,13 +53,13 @@ impl Tool for SetStepTimeout {
         }
         let path = record_path(STEPS, &self.step)?;
         let reply = api.read(api.get(&path).fresh())?;
-        let mut arguments = match reply.object()?.remove("arguments") {
+        let mut arguments = match reply.record()?.remove("arguments") {
             Some(Value::Object(arguments)) => arguments,
             Some(empty) if empty.is_null() || empty == json!([]) => Object::new(),
             _ => return Err(reply.unexpected("it has no `arguments` object")),
         };
         arguments.insert("timeout".into(), json!({ "operation_timeout": operation_timeout, "retry": retry }));
-        let step = api.write(api.put(path, &json!({ "arguments": arguments })))?.object()?;
+        let step = api.write(api.put(path, &json!({ "arguments": arguments })))?.record()?;
         self.view.record(api, STEPS, step)
     }
 }

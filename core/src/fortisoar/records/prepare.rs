@@ -10,7 +10,7 @@ use crate::{
     fortisoar::{
         api::{FortiSoar, Freshness, reload_on_miss},
         input::flag,
-        modules::{Catalogue, Field, Fields},
+        modules::{Catalogue, Field, Fields, Modules},
         picklists::Picklists,
     },
     schema::Object,
@@ -38,15 +38,14 @@ pub struct Prepared<'a> {
 
 impl Values {
     pub fn prepare(&self, api: &FortiSoar) -> Result<Prepared<'_>> {
-        let module = api.conceal_unless_read("data", &self.data, ModuleName::new(&self.module))?;
+        let module = ModuleName::new(&self.module)?;
         reload_on_miss(|freshness| {
-            let catalogue = api.conceal_unless_read("data", &self.data, Catalogue::load(api, freshness))?;
+            let catalogue = Catalogue::load(api, freshness)?;
             let fields = catalogue.modules.record_fields(module.as_str(), freshness)?;
-            api.conceal("data", &self.data, &|name, _| fields.find(name).is_some_and(Field::is_password));
+            self.conceal(api, &catalogue.modules, &fields, freshness)?;
 
             let mut data = self.data.clone();
-            // Keys such as `__link` are instructions to the appliance, not fields.
-            for (name, value) in data.iter_mut().filter(|(name, _)| !name.starts_with("__")) {
+            for (name, value) in data.iter_mut().filter(|(name, _)| !is_instruction(name)) {
                 let Some(picklist) = fields.check(name)?.and_then(Field::picklist) else { continue };
                 if self.resolve_picklists {
                     // Even a lenient write reloads once before it lets a label through.
@@ -57,6 +56,34 @@ impl Values {
             Ok(Prepared { module, data: data.into(), fields })
         })
     }
+
+    /// A refused call is recorded too, so this allows for a misspelt field or module.
+    fn conceal(
+        &self,
+        api: &FortiSoar,
+        modules: &Modules,
+        fields: &Fields,
+        freshness: Freshness,
+    ) -> Result<()> {
+        let elsewhere = match modules.find(&self.module) {
+            Some(_) => Vec::new(),
+            None => modules.password_fields()?,
+        };
+        let is_stray = |name: &str| {
+            freshness == Freshness::Fresh && !is_instruction(name) && fields.check(name).is_err()
+        };
+        api.conceal("data", &self.data, &|name, value| {
+            fields.find(name).is_some_and(Field::is_password)
+                || elsewhere.iter().any(|field| field.name == name)
+                || (value.is_string() && is_stray(name))
+        });
+        Ok(())
+    }
+}
+
+/// Such as `__link`, which is not a field.
+fn is_instruction(key: &str) -> bool {
+    key.starts_with("__")
 }
 
 fn resolve(picklists: &Picklists, name: &str, field: &str, value: &mut Value, is_strict: bool) -> Result<()> {

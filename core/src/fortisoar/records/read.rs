@@ -41,7 +41,7 @@ impl Tool for GetRecord {
     type Output = Object;
 
     fn run(self, api: &FortiSoar) -> Result<Object> {
-        let record = api.read(api.get(record_path(&self.module, &self.reference)?))?.object()?;
+        let record = api.read(api.get(record_path(&self.module, &self.reference)?))?.record()?;
         self.view.record(api, &self.module, record)
     }
 }

@@ -97,7 +97,7 @@ impl Tool for UpsertRecord {
         let values = self.values.prepare(api)?;
         let module = values.module;
         let record = match &self.key {
-            None => api.write(api.post(format!("/api/3/upsert/{module}"), &values.data))?.object()?,
+            None => api.write(api.post(format!("/api/3/upsert/{module}"), &values.data))?.record()?,
             Some(key) => match values.find(api, key.as_slice())? {
                 Some(found) => values.update(api, identity(&found)?)?,
                 None => values.create(api)?,
@@ -147,7 +147,7 @@ impl Tool for GetOrCreateRecord {
 
 impl Prepared<'_> {
     fn create(&self, api: &FortiSoar) -> Result<Object> {
-        api.write(api.post(format!("/api/3/{}", self.module), &self.data))?.object()
+        api.write(api.post(format!("/api/3/{}", self.module), &self.data))?.record()
     }
 
     fn update(&self, api: &FortiSoar, reference: &str) -> Result<Object> {
@@ -160,7 +160,7 @@ impl Prepared<'_> {
                 )));
             }
         }
-        api.write(api.put(path, &self.data))?.object()
+        api.write(api.put(path, &self.data))?.record()
     }
 
     /// The one record whose `key` fields have these values.
