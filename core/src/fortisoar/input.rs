@@ -97,6 +97,13 @@ pub fn is_identifier(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
+/// As [`instant`], for a time that the caller gave as `what`.
+pub fn time(what: &str, text: &str) -> Result<Timestamp> {
+    instant(text).ok_or_else(|| {
+        unusable(format!("'{text}' is not a time. Give {what} in the form 2026-05-20T18:00:00Z."))
+    })
+}
+
 /// An ISO 8601 date or time. One without an offset is in UTC, as the appliance's clock is.
 pub fn instant(text: &str) -> Option<Timestamp> {
     text.parse().or_else(|_| Offset::UTC.to_timestamp(text.parse::<DateTime>()?)).ok()

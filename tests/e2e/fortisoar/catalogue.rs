@@ -19,7 +19,11 @@ fn every_tool(site: &Site) -> Vec<(&'static str, Value)> {
     let step = site.soar.records("workflow_steps")[1]["uuid"].take();
     let run = site.soar.start_run("Daily Report");
     let secret = |number: u32| format!("{NEW_SECRET}-{number}");
-    let directory = |name: &str, number| json!({"connector": "directory", "name": name, "config": {"host": "h", "site_word": secret(number)}});
+    let directory = |name: &str, number| {
+        let config = json!({"host": "h", "site_word": secret(number)});
+        json!({"connector": "directory", "name": name, "config": config})
+    };
+    let asset = |number| json!({"hostname": "a", "consoleCode": secret(number)});
     let reset = json!({"account": "svc-backup", "new_value": secret(1)});
     let mut install = source_folder(site, &[(".env", &format!("WORD={}", secret(2)))]);
     install["wait"] = json!(true);
@@ -31,12 +35,9 @@ fn every_tool(site: &Site) -> Vec<(&'static str, Value)> {
         ("get_record", json!({"module": "alerts", "ref": CRITICAL_ALERT})),
         ("search_records", json!({"module": "assets", "summary": false})),
         ("query_records", json!({"module": "assets", "fields": ["consoleCode"]})),
-        ("create_record", json!({"module": "assets", "data": {"hostname": "a", "consoleCode": secret(3)}})),
+        ("create_record", json!({"module": "assets", "data": asset(3)})),
         ("update_record", json!({"module": "alerts", "ref": CRITICAL_ALERT, "data": {"status": "Pending"}})),
-        (
-            "upsert_record",
-            json!({"module": "assets", "data": {"hostname": "a", "consoleCode": secret(4)}, "key": "hostname"}),
-        ),
+        ("upsert_record", json!({"module": "assets", "data": asset(4), "key": "hostname"})),
         ("get_or_create_record", json!({"module": "tasks", "data": {"name": "t"}, "key": "name"})),
         ("list_picklists", json!({})),
         ("get_picklist_values", json!({"name": "Severity"})),
@@ -115,7 +116,10 @@ fn every_tool_replays_to_the_same_bytes_and_stores_no_secret() {
 #[test]
 fn a_refused_call_stores_no_secret_either() {
     let site = Site::new();
-    let configure = |connector: &str, key: &str| json!({"connector": connector, "name": "x", "config": {key: NEW_SECRET}});
+    let configure = |connector: &str, key: &str| {
+        let config = json!({key: NEW_SECRET});
+        json!({"connector": connector, "name": "x", "config": config})
+    };
     let calls = [
         ("create_connector_configuration", configure("directory", "site_word")),
         ("create_connector_configuration", configure("directory", "site_wrod")),

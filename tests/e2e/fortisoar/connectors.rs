@@ -108,7 +108,9 @@ fn a_bad_configuration_is_not_saved() {
 #[test]
 fn the_appliances_stand_in_for_a_password_is_never_sent() {
     let site = Site::new();
-    for (connector, name, field) in [("directory", "corporate", "site_word"), ("smtp", "mail-relay", "password")] {
+    for (connector, name, field) in
+        [("directory", "corporate", "site_word"), ("smtp", "mail-relay", "password")]
+    {
         let before = site.soar.configuration(connector, name);
         let shown = site.ok(UPSERT, settings(connector, name, json!({})))["config"].take();
         assert_eq!(shown[field], "NULL");

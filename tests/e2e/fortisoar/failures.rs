@@ -51,6 +51,14 @@ fn a_reply_that_is_no_list_is_never_an_empty_one() {
 }
 
 #[test]
+fn one_half_made_draft_does_not_stop_the_other_modules() {
+    let site = Site::new();
+    site.soar
+        .add_record("staging_model_metadatas", json!({"type": null, "descriptions": [], "attributes": []}));
+    assert_eq!(site.ok("query_records", json!({"module": "alerts"}))["total"], 13);
+}
+
+#[test]
 fn a_write_whose_outcome_is_unknown_says_so_and_is_sent_once() {
     let gateway = |status| Fault::ReplyAfter(Reply::error_page(status));
     for fault in [Fault::DropAfter, gateway(502), gateway(504)] {

@@ -75,7 +75,10 @@ impl Site {
     fn error(&self, tool: &str, arguments: Value) -> Value {
         let ran = self.caller().call(tool, arguments);
         let error = ran.lines()[0]["error"].take();
-        assert!(ran.status != Some(0) && error["tool"] == tool && error["type"] != "InternalError", "{ran:#?}");
+        assert!(
+            ran.status != Some(0) && error["tool"] == tool && error["type"] != "InternalError",
+            "{ran:#?}"
+        );
         error
     }
 

@@ -113,7 +113,12 @@ fn a_run_that_finished_with_an_error_gets_time_to_settle() {
 fn a_schedule_is_made_triggered_and_deleted_by_name() {
     let site = Site::new();
     let name = "R&D / weekdays";
-    let arguments = json!({"name": name, "cron": "*/15 6-18 * jan,JUL mon-fri", "playbook": "Quarterly Access Review", "timezone": "Pacific/Marquesas"});
+    let arguments = json!({
+        "name": name,
+        "cron": "*/15 6-18 * jan,JUL mon-fri",
+        "playbook": "Quarterly Access Review",
+        "timezone": "Pacific/Marquesas",
+    });
     site.ok("schedule_playbook", arguments);
     let body = site.last_write().body;
     assert_eq!(
@@ -160,7 +165,8 @@ fn a_bad_schedule_is_not_written() {
 fn a_step_timeout_keeps_the_other_arguments_and_stays_in_bounds() {
     let site = Site::new();
     let step = site.soar.records("workflow_steps").remove(1);
-    let set = |seconds: Value, retry: i32| json!({"step": step["@id"], "operation_timeout": seconds, "retry": retry});
+    let iri = &step["@id"];
+    let set = |seconds: Value, retry: i32| json!({"step": iri, "operation_timeout": seconds, "retry": retry});
     for (seconds, retry) in
         [(json!(0), 0), (json!(900), 1), (json!(1.5), 0), (json!(5), -1), (json!(u32::MAX), i32::MAX)]
     {

@@ -56,7 +56,10 @@ fn a_bare_picklist_iri_becomes_its_label_only_in_a_picklist_field() {
     let high = site.ok("resolve_picklist", json!({"value": "high", "picklist": "Severity"}))["iri"].clone();
     let record = json!({"uuid": "u", "severity": high, "name": high});
     site.fail("GET", CRITICAL_ALERT, Fault::Reply(Reply::json(200, &record)));
-    assert_eq!(site.ok("get_record", alert(json!({}))), json!({"uuid": "u", "severity": "High", "name": high}));
+    assert_eq!(
+        site.ok("get_record", alert(json!({}))),
+        json!({"uuid": "u", "severity": "High", "name": high})
+    );
 }
 
 #[test]
@@ -134,7 +137,7 @@ fn a_bad_query_is_refused_with_the_choices() {
 #[test]
 fn each_label_of_a_multi_select_is_resolved() {
     let site = Site::new();
-    let data = json!({"hostname": "hr-ws-09", "category": "workstation", "businessUnits": ["human resources", "IT"]});
+    let data = json!({"hostname": "hr-ws-09", "businessUnits": ["human resources", "IT"]});
     let asset = site.ok("create_record", json!({"module": "assets", "data": data}));
     assert_eq!(asset["businessUnits"], json!(["Human Resources", "IT"]));
     assert!(site.last_write().body["businessUnits"][0].as_str().unwrap().starts_with("/api/3/picklists/"));
@@ -275,7 +278,7 @@ fn a_delete_says_whether_it_is_permanent() {
     for hard in [false, true] {
         let uuid = site.soar.add_record("incidents", json!({"name": "x"}));
         let deleted = site.ok("delete_record", json!({"module": "incidents", "ref": uuid, "hard": hard}));
-        assert_eq!(deleted["permanent"] == false, !hard);
+        assert_eq!(deleted["permanent"], hard);
         assert_eq!(site.soar.record("incidents", &uuid).is_none(), hard);
     }
 }

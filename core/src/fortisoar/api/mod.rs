@@ -23,7 +23,7 @@ pub use self::{
     cap::Cap,
     discovery::{Freshness, RequestExt, reload_on_miss},
     errors::{ErrorExt, tolerate},
-    reply::{Collection, Reply},
+    reply::{Collection, Reply, null_as_empty},
     wait::Wait,
 };
 use crate::{

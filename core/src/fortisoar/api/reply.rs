@@ -1,7 +1,7 @@
 //! Reading replies. One that is not what its route promises is an error, never an empty list.
 
 use fortitape_interface::{ErrorType, Request, Response, ToolError};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{ErrorExt, FortiSoar, errors};
@@ -43,6 +43,11 @@ struct IntegrationPage<T> {
     next_page: Value,
 }
 
+/// For `#[serde(deserialize_with)]` on a list's rows, so that one half-made row does not fail them all.
+pub fn null_as_empty<'de, D: Deserializer<'de>>(text: D) -> Result<String, D::Error> {
+    Option::deserialize(text).map(Option::unwrap_or_default)
+}
+
 impl Reply {
     pub(super) fn new(request: Request, response: Response) -> Self {
         Self { request, response, is_write: false }
@@ -52,9 +57,9 @@ impl Reply {
         match self.check() {
             Ok(()) => Ok(Self { is_write: true, ..self }),
             // The gateway gave up on the service behind it, which may have carried on.
-            Err(error) if matches!(self.status(), 502 | 504) => Err(error.of_kind(ErrorType::OutcomeUnknown).and(
-                "The write may or may not have happened, and was not sent again. Check before repeating it.",
-            )),
+            Err(error) if matches!(self.status(), 502 | 504) => Err(error
+                .of_kind(ErrorType::OutcomeUnknown)
+                .and("The write may have happened, and was not sent again. Check before repeating it.")),
             Err(error) => Err(error),
         }
     }
@@ -163,7 +168,8 @@ impl Reply {
         let start: String = errors::excerpt(&self.response.body.to_text()).chars().take(200).collect();
         let error = ErrorType::ResponseParseError
             .because(format!(
-                "The reply to {method} {path} is not the JSON expected of FortiSOAR ({problem}). It begins: '{start}'."
+                "The reply to {method} {path} is not the JSON expected of FortiSOAR ({problem}). \
+                 It begins: '{start}'."
             ))
             .with_status(self.status());
         match self.is_write {

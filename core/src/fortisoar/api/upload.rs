@@ -100,3 +100,27 @@ impl FortiSoar {
         Ok(request)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decode(path: &str) -> Result<Folder> {
+        let files = [("info.json".to_owned(), "e30=".to_owned()), (path.to_owned(), String::new())].into();
+        FileArgument { name: "greeter".into(), files }.decode(&[".env", "*.pyc", "tests"])
+    }
+
+    #[test]
+    fn what_an_embedder_should_have_skipped_is_skipped() {
+        for (path, kept) in [(".env", 1), ("a/b.pyc", 1), ("a/tests/b.py", 1), ("a/tests.py", 2)] {
+            assert_eq!(decode(path).unwrap().files.len(), kept, "{path}");
+        }
+    }
+
+    #[test]
+    fn no_path_leaves_the_folder() {
+        for path in ["../a", "/a", "a/../../b", "a\\b", ""] {
+            assert!(decode(path).is_err(), "{path}");
+        }
+    }
+}

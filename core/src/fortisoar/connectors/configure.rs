@@ -15,7 +15,11 @@ use super::{
 use crate::{
     Result,
     fortisoar::{
-        api::{ErrorExt, FortiSoar, Freshness, secrets::{BLANKED, is_placeholder}, tolerate},
+        api::{
+            ErrorExt, FortiSoar, Freshness,
+            secrets::{BLANKED, is_placeholder},
+            tolerate,
+        },
         input::{flag, given, unusable},
     },
     schema::Object,
@@ -211,10 +215,12 @@ impl<'a> Writer<'a> {
             !(form.is_password(name) && (value.is_null() || (value == BLANKED && stored.contains_key(name))))
         });
         let config = form.fill(&given, &stored, settings.autofill);
-        if let Some((name, _)) = config.iter().find(|(name, value)| form.is_password(name) && *value == BLANKED) {
+        if let Some((name, _)) =
+            config.iter().find(|(name, value)| form.is_password(name) && *value == BLANKED)
+        {
             return Err(ErrorType::ConfigValidationError.because(format!(
-                "Nothing was saved: '{name}' is \"{BLANKED}\", which is only what the appliance shows in place \
-                 of a password. Give the real one."
+                "Nothing was saved: '{name}' is \"{BLANKED}\", which is only what the appliance shows \
+                 in place of a password. Give the real one."
             )));
         }
         if settings.validate {

@@ -9,10 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{
-    fortisoar::api::secrets::is_placeholder,
-    schema::Object,
-};
+use crate::{fortisoar::api::secrets::is_placeholder, schema::Object};
 
 pub struct Form<'a> {
     top: &'a Value,

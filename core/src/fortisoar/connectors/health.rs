@@ -51,9 +51,10 @@ impl Tool for HealthcheckConnector {
         }
         let reply = api.read(request)?;
         if reply.status() == 404 {
-            return Ok(
-                self.report("no-config", "The connector is installed, but has no configuration to try.")
-            );
+            let mut report = self.report("no-config", "The connector has no configuration to try.");
+            report.insert("version".into(), connector.install.version.into());
+            report.insert("http_status".into(), reply.status().into());
+            return Ok(report);
         }
         let health = reply.object()?;
         let is_queued = health.get("action").is_some_and(|action| action == "health-check")

@@ -159,7 +159,8 @@ fn await_import(api: &FortiSoar, wait: &Wait, job: &Value) -> Result<Value> {
             _ if wait.pause(&format!("Installing: {status}")) => {}
             _ => {
                 return Err(ErrorType::TimeoutError.because(format!(
-                    "The import's status was '{status}' after {} s. Follow it with get_record on import_jobs:{id}.",
+                    "The import's status was '{status}' after {} s. \
+                     Follow it with get_record on import_jobs:{id}.",
                     wait.timeout_seconds()
                 )));
             }

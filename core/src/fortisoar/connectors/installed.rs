@@ -7,7 +7,7 @@ use super::{CONNECTORS, form::Form};
 use crate::{
     Result,
     fortisoar::{
-        api::{FortiSoar, Freshness, RequestExt, reload_on_miss},
+        api::{FortiSoar, Freshness, RequestExt, null_as_empty, reload_on_miss},
         input::{segment, unknown, unusable},
     },
 };
@@ -17,6 +17,7 @@ use crate::{
 pub struct Install {
     pub id: i64,
     pub name: String,
+    #[serde(deserialize_with = "null_as_empty")]
     pub version: String,
     pub label: Option<String>,
     pub active: Option<bool>,

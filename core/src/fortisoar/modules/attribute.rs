@@ -94,20 +94,30 @@ impl NewField {
         self.check()?;
         let name = &self.name;
         let (storage, form) = self.storage_and_form(module, catalogue)?;
+        let required = self.required.unwrap_or(false);
+        let is_to_many = matches!(form, "manyToMany" | "oneToMany");
         let mut attribute = json!({
             "name": name,
             "type": storage,
             "formType": form,
             "descriptions": { "singular": self.title.as_ref().unwrap_or(name) },
             "displayName": format!("{{{{ {name} }}}}"),
-            "validation": { "required": self.required.unwrap_or(false), "minlength": 0, "maxlength": 10_485_760 },
+            "validation": { "required": required, "minlength": 0, "maxlength": 10_485_760 },
             "searchable": false,
-            "gridColumn": !matches!(form, "password" | "json" | "object" | "array" | "manyToMany" | "oneToMany"),
+            "gridColumn": !is_to_many && !matches!(form, "password" | "json" | "object" | "array"),
             "encrypted": false,
-            "collection": matches!(form, "multiselectpicklist" | "manyToMany" | "oneToMany"),
+            "collection": is_to_many || form == "multiselectpicklist",
             "visibility": true,
             "readable": true,
             "writeable": true,
+            "defaultValue": null,
+            "tooltip": null,
+            "bulkAction": {
+                "allow": false,
+                "buttonText": "",
+                "buttonIcon": "",
+                "buttonClass": "btn btn-default btn-sm",
+            },
         });
         match (storage, &self.picklist_name) {
             ("picklists", Some(list)) => {

@@ -113,8 +113,8 @@ impl DeleteModule {
         let name = &module.name;
         if self.drop_orphan_tables.as_ref().is_some_and(|drop| *drop != false && drop != "") {
             let message = format!(
-                "Nothing was changed: the API cannot drop tables. Leave out `drop_orphan_tables`, and have an \
-                 administrator drop the table {table} afterwards."
+                "Nothing was changed: the API cannot drop tables. Leave out `drop_orphan_tables`, \
+                 and have an administrator drop the table {table} afterwards."
             );
             return Err(unusable(message).with("orphan_table", table));
         }

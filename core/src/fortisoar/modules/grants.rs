@@ -23,7 +23,7 @@ pub struct Role {
 
 /// The roles that `names` stand for, each a name, uuid or IRI.
 pub fn find_roles(api: &FortiSoar, names: &[String], freshness: Freshness) -> Result<Vec<Role>> {
-    let roles: Vec<Role> = api.read(api.get("/api/3/roles").with_freshness(freshness))?.members(api)?;
+    let roles: Vec<Role> = api.read(api.get("/api/3/roles").all().with_freshness(freshness))?.members(api)?;
     let find = |name: &String| {
         let uuid = name.strip_prefix("/api/3/roles/").unwrap_or(name);
         let role = roles.iter().find(|role| role.name == *name || role.uuid == uuid);

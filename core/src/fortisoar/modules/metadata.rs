@@ -11,7 +11,7 @@ use super::STAGING;
 use crate::{
     Result,
     fortisoar::{
-        api::{FortiSoar, Freshness, Reply, RequestExt},
+        api::{FortiSoar, Freshness, Reply, RequestExt, null_as_empty},
         input::unknown,
         picklists::Picklists,
     },
@@ -61,7 +61,7 @@ pub struct Modules(pub Vec<Module>);
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Module {
-    #[serde(rename = "type")]
+    #[serde(rename = "type", deserialize_with = "null_as_empty")]
     pub name: String,
     #[serde(rename = "module")]
     pub plural: Option<String>,
@@ -188,6 +188,7 @@ impl Fields {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Field {
+    #[serde(deserialize_with = "null_as_empty")]
     pub name: String,
     /// How it is stored, or the module that it links to.
     #[serde(rename = "type")]

@@ -9,7 +9,7 @@ use serde::Deserialize;
 pub use tools::{GetPicklistValues, ListPicklists, ResolvePicklist};
 
 use super::{
-    api::{FortiSoar, Freshness, Reply, RequestExt},
+    api::{FortiSoar, Freshness, Reply, RequestExt, null_as_empty},
     input::unknown,
 };
 use crate::Result;
@@ -27,6 +27,7 @@ pub struct Picklists<'a> {
 struct Name {
     #[serde(rename = "@id")]
     iri: String,
+    #[serde(deserialize_with = "null_as_empty")]
     name: String,
 }
 

@@ -85,7 +85,7 @@ impl Run {
         }
         match read(HISTORICAL)?.record() {
             Err(error) if error.status() == Some(404) => {
-                Err(error.and("The run is in neither the live nor the historical store; list_playbook_runs gives each `pk`."))
+                Err(error.and("Neither store has this run; list_playbook_runs gives each `pk`."))
             }
             row => Ok(Self::new(row?, "historical")),
         }

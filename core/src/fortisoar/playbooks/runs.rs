@@ -11,7 +11,7 @@ use crate::{
     Result,
     fortisoar::{
         api::{FortiSoar, Wait},
-        input::{check_limit, count, given, instant, seconds, unusable},
+        input::{check_limit, count, given, seconds, time},
         records::View,
     },
     schema::Object,
@@ -192,46 +192,53 @@ impl Tool for WaitForPlaybookRun {
     type Output = Object;
 
     fn run(self, api: &FortiSoar) -> Result<Object> {
-        /// `finished with error` can still turn into another status.
-        const SETTLING_MILLISECONDS: u64 = 15_000;
         let wait = Wait::new(api, self.timeout, self.poll_interval)?;
-        let not_a_time =
-            |text| unusable(format!("`since` must be a time such as 2026-05-20T18:00:00Z, not '{text}'."));
-        let since =
-            given(&self.since).map(|text| instant(text).ok_or_else(|| not_a_time(text))).transpose()?;
+        let since = given(&self.since).map(|text| time("`since`", text)).transpose()?;
         let mut playbook = self.playbook.required(api)?;
 
-        let mut settling: Option<(String, u64)> = None;
+        let mut settling = Settling::default();
         loop {
             let run = Run::last(api, Some(&mut playbook))?.filter(|run| run.modified() >= since);
-            let status = run.as_ref().map(Run::status).unwrap_or_default();
-            let is_settling = status == "finished with error";
-            settling = run.as_ref().filter(|_| is_settling).map(|run| match settling.take() {
-                Some((pk, first_seen)) if pk == run.pk() => (pk, first_seen),
-                _ => (run.pk().to_owned(), api.link.now()),
-            });
-            let has_ended = matches!(
-                &*status,
-                "finished" | "failed" | "error" | "cancelled" | "aborted" | "terminated" | "skipped"
-            ) || settling
-                .as_ref()
-                .is_some_and(|(_, first_seen)| api.link.now() >= first_seen + SETTLING_MILLISECONDS);
-            let state = match &run {
-                Some(run) => format!("Run {} is {status}", run.pk()),
+            let state = match run {
+                Some(run) if has_ended(&run) || settling.is_over(&run, api.link.now()) => {
+                    return Ok(run.show(&self.view));
+                }
+                Some(ref run) => format!("Run {} is {}", run.pk(), run.status()),
                 None => "No new run has started".to_owned(),
             };
-            if has_ended || !wait.pause(&state) {
-                let timed_out = || {
-                    ErrorType::TimeoutError.because(format!(
-                        "{state} after {} s. Call again to wait longer.",
-                        wait.timeout_seconds()
-                    ))
-                };
-                return run
-                    .filter(|_| has_ended || is_settling)
-                    .map(|run| run.show(&self.view))
-                    .ok_or_else(timed_out);
+            if !wait.pause(&state) {
+                let seconds = wait.timeout_seconds();
+                let message = format!("{state} after {seconds} s. Call again to wait longer.");
+                let unsettled = run.filter(|run| run.status() == UNSETTLED).map(|run| run.show(&self.view));
+                return unsettled.ok_or_else(|| ErrorType::TimeoutError.because(message));
             }
         }
+    }
+}
+
+fn has_ended(run: &Run) -> bool {
+    matches!(
+        &*run.status(),
+        "finished" | "failed" | "error" | "cancelled" | "aborted" | "terminated" | "skipped"
+    )
+}
+
+/// A status that can still turn into another, and is final once it has held for a while.
+const UNSETTLED: &str = "finished with error";
+
+/// The run last seen unsettled, and since when.
+#[derive(Default)]
+struct Settling(Option<(String, u64)>);
+
+impl Settling {
+    fn is_over(&mut self, run: &Run, now: u64) -> bool {
+        const MILLISECONDS: u64 = 15_000;
+        if run.status() != UNSETTLED {
+            self.0 = None;
+            return false;
+        }
+        self.0.take_if(|(pk, _)| pk != run.pk());
+        let (_, since) = self.0.get_or_insert_with(|| (run.pk().to_owned(), now));
+        now >= *since + MILLISECONDS
     }
 }

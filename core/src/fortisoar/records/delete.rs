@@ -30,8 +30,8 @@ pub struct DeletedRecord {
     deleted: String,
     module: String,
     hard: bool,
-    /// For a delete that is not hard: true if the module has no recycle bin, false if the record is
-    /// in it. Left out when the appliance does not say.
+    /// False if the record is in the recycle bin. Left out when the appliance does not say whether
+    /// the module has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     permanent: Option<bool>,
 }
@@ -49,13 +49,14 @@ impl Tool for DeleteRecord {
 
     fn run(self, api: &FortiSoar) -> Result<DeletedRecord> {
         let mut request = api.delete(record_path(&self.module, &self.reference)?);
-        let modules = tolerate(Modules::parse(api, &api.read(Modules::request(api, Freshness::Cached))?))?;
+        let metadata = api.read(Modules::request_with_fields(api, Freshness::Cached))?;
+        let modules = tolerate(Modules::parse(api, &metadata))?;
         let has_bin = modules.ok().and_then(|modules| modules.find(&self.module)?.soft_deleteable);
         if self.hard {
             request = request.with_query("$hardDelete", true);
         }
         api.write(request)?;
-        let permanent = has_bin.filter(|_| !self.hard).map(|has_bin| !has_bin);
+        let permanent = if self.hard { Some(true) } else { has_bin.map(|has_bin| !has_bin) };
         Ok(DeletedRecord { deleted: self.reference, module: self.module, hard: self.hard, permanent })
     }
 }

@@ -11,7 +11,7 @@ use crate::{
     Result,
     fortisoar::{
         api::FortiSoar,
-        input::{instant, is_uuid, unusable},
+        input::{is_uuid, time, unusable},
         modules::{Catalogue, Field, Fields},
     },
 };
@@ -254,9 +254,7 @@ impl Condition {
     fn use_epoch_seconds(&mut self) -> Result<()> {
         for value in items(&mut self.value) {
             let Some(text) = value.as_str().filter(|text| text.parse::<f64>().is_err()) else { continue };
-            let problem =
-                || unusable(format!("'{text}' is not a time. Give epoch seconds or ISO 8601 text."));
-            let time = instant(text).ok_or_else(problem)?;
+            let time = time(&self.field, text)?;
             *value = match time.subsec_nanosecond() {
                 0 => time.as_second().into(),
                 _ => time.as_duration().as_secs_f64().into(),
@@ -275,7 +273,8 @@ impl Condition {
         };
         match self.operator {
             "between" => {
-                json!({ "logic": "AND", "filters": [leaf("gte", &self.value[0]), leaf("lte", &self.value[1])] })
+                let ends = [leaf("gte", &self.value[0]), leaf("lte", &self.value[1])];
+                json!({ "logic": "AND", "filters": ends })
             }
             operator => leaf(operator, &self.value),
         }

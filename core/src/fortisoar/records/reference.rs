@@ -49,7 +49,8 @@ pub fn record_path(module: &str, reference: &str) -> Result<String> {
             Err(unusable(format!("'{reference}' names a record of '{named}', not of {module}.")))
         }
         _ => Err(unusable(format!(
-            "'{reference}' does not name one record. Give its uuid, `{module}:<uuid>` or `/api/3/{module}/<uuid>`."
+            "'{reference}' does not name one record. \
+             Give its uuid, `{module}:<uuid>` or `/api/3/{module}/<uuid>`."
         ))),
     }
 }
