@@ -1,17 +1,54 @@
-use fortitape_lab::{Lab, fortisoar::FortiSoar};
-use serde_json::json;
+//! What the host promises, whichever tool runs. All data is synthetic.
+
+mod command_line;
+mod login;
+mod mcp;
+mod network;
+mod recording;
+mod replay;
+mod secrets;
+mod settings;
+mod verify;
+mod writes;
+
+use std::time::{Duration, Instant};
+
+use fortitape_lab::{Lab, fortigate::FortiGate, fortisoar::FortiSoar};
+use serde_json::{Value, json};
 
 use crate::support::User;
 
-#[test]
-fn a_call_replays_with_the_server_gone() {
-    let lab = Lab::start(FortiSoar::company());
+const CASSETTE: &str = "c.jsonl.zst";
+const RECORD: &[&str] = &["--record", CASSETTE];
+
+fn firewall() -> (FortiGate, Lab, User) {
+    let firewall = FortiGate::company();
+    let lab = Lab::start(firewall.clone());
+    let user = User::new().fortigate(&lab);
+    (firewall, lab, user)
+}
+
+fn soar() -> (FortiSoar, Lab, User) {
+    let soar = FortiSoar::company();
+    let lab = Lab::start(soar.clone());
     let user = User::new().fortisoar(&lab);
-    let live =
-        user.with(&["--record", "c.jsonl.zst"]).call("search_records", json!({"module": "alerts"})).exits(0);
-    drop(lab);
-    assert_eq!(
-        user.replaying("c.jsonl.zst").mcp().call_text("search_records", json!({"module": "alerts"})),
-        live.stdout.trim()
-    );
+    (soar, lab, user)
+}
+
+/// A call that sends exactly one request.
+fn arp() -> (&'static str, Value) {
+    ("get_arp_table", json!({}))
+}
+
+fn paths(lab: &Lab) -> Vec<String> {
+    lab.take_requests().into_iter().map(|request| request.path).collect()
+}
+
+#[track_caller]
+fn wait_until(mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !holds() {
+        assert!(Instant::now() < deadline, "it never happened");
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }

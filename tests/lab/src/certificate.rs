@@ -24,13 +24,17 @@ pub struct Certificate {
 impl Certificate {
     /// Issued by a new lab CA, for `127.0.0.1` and `localhost`.
     pub fn issued_by_lab_ca() -> Self {
+        Self::issued_for(&["127.0.0.1", "localhost"])
+    }
+
+    pub fn issued_for(names: &[&str]) -> Self {
         let mut ca = params("Synthetic lab CA", &[]);
         ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         ca.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
         let ca_key = new_key();
         let ca_pem = ca.self_signed(&ca_key).expect("signing the CA").pem();
 
-        let mut server = params("Synthetic lab appliance", &["127.0.0.1", "localhost"]);
+        let mut server = params("Synthetic lab appliance", names);
         // Python 3.13 verifies strictly and refuses a chain without these.
         server.is_ca = IsCa::ExplicitNoCa;
         server.use_authority_key_identifier_extension = true;

@@ -1,0 +1,128 @@
+use fortitape_lab::{
+    Fault, Reply,
+    fortigate::{self, LoginFlow},
+    fortisoar::{self, Expiry},
+};
+
+use super::*;
+
+fn with_password(user: User, password: &str) -> User {
+    user.env("FORTIGATE_TOKEN", "")
+        .env("FORTIGATE_USERNAME", fortigate::USERNAME)
+        .env("FORTIGATE_PASSWORD", password)
+}
+
+fn fan_out() -> (&'static str, Value) {
+    ("find_references", json!({"object_name": "all"}))
+}
+
+#[test]
+fn a_wrong_token_is_sent_once_however_much_is_asked() {
+    let (_, lab, user) = firewall();
+    let ran = user.env("FORTIGATE_TOKEN", "wrong-token").script(&[fan_out(), arp(), fan_out()]).exits(1);
+    for line in ran.lines() {
+        assert_eq!(line["error"]["type"], "AuthenticationError");
+        assert!(line["error"]["message"].as_str().unwrap().contains("FORTIGATE_TOKEN"), "{line}");
+    }
+    assert_eq!(paths(&lab).len(), 1);
+}
+
+#[test]
+fn a_lock_out_is_named_and_not_lengthened() {
+    let (_, lab, user) = firewall();
+    lab.set_faults(|_| Some(Fault::status(429)));
+    assert!(user.call(fan_out().0, fan_out().1).message("AuthenticationError").contains("locked"));
+    assert_eq!(paths(&lab).len(), 1);
+}
+
+#[test]
+fn either_fortios_login_signs_in_once_and_out_again() {
+    for flow in [LoginFlow::Logincheck, LoginFlow::Authentication] {
+        let (firewall, lab, user) = firewall();
+        firewall.configure(|behaviour| behaviour.login_flow = flow);
+        with_password(user, fortigate::PASSWORD).script(&[fan_out(), arp()]).exits(0);
+        let requests = lab.requests();
+        let posts: Vec<&str> =
+            requests.iter().filter(|it| it.method == "POST").map(|it| it.path.as_str()).collect();
+        match flow {
+            LoginFlow::Logincheck => assert_eq!(posts, ["/logincheck", "/logout"]),
+            LoginFlow::Authentication => assert_eq!(posts, ["/logincheck", "/api/v2/authentication"]),
+        }
+        assert_eq!(firewall.open_sessions(), 0);
+    }
+}
+
+#[test]
+fn a_wrong_password_is_tried_once() {
+    for (flow, requests) in [(LoginFlow::Logincheck, 1), (LoginFlow::Authentication, 2)] {
+        let (firewall, lab, user) = firewall();
+        firewall.configure(|behaviour| behaviour.login_flow = flow);
+        with_password(user, "wrong")
+            .script(&[fan_out(), arp()])
+            .exits(1)
+            .says("rejected the user name 'labadmin' or its password");
+        assert_eq!(paths(&lab).len(), requests);
+    }
+}
+
+#[test]
+fn a_banner_is_named() {
+    for flow in [LoginFlow::Logincheck, LoginFlow::Authentication] {
+        let (firewall, _lab, user) = firewall();
+        firewall.configure(|behaviour| (behaviour.login_flow, behaviour.banner) = (flow, true));
+        assert!(
+            with_password(user, fortigate::PASSWORD)
+                .call(arp().0, arp().1)
+                .message("AuthenticationError")
+                .contains("banner")
+        );
+    }
+}
+
+#[test]
+fn a_csrf_cookie_with_a_port_and_quotes_is_accepted() {
+    let (_, lab, user) = firewall();
+    lab.set_faults(|request| {
+        let granted =
+            Reply::text(200, "1").with_header("set-cookie", r#"ccsrftoken_10443_ab12cd="X9"; path=/"#);
+        let rows = Reply::json(200, &json!({"results": [], "vdom": "root", "status": "success"}));
+        Some(Fault::Reply(if request.path == "/logincheck" { granted } else { rows }))
+    });
+    with_password(user, "any").call(arp().0, arp().1).ok();
+    assert_eq!(lab.requests()[1].header("x-csrftoken"), Some("X9"));
+}
+
+#[test]
+fn an_expired_fortigate_session_is_renewed_once_for_a_whole_batch() {
+    let (firewall, lab, user) = firewall();
+    let mut mcp = with_password(user, fortigate::PASSWORD).mcp();
+    let before = mcp.call_text(fan_out().0, fan_out().1);
+    firewall.expire_sessions();
+    lab.take_requests();
+    assert_eq!(mcp.call_text(fan_out().0, fan_out().1), before);
+    assert_eq!(paths(&lab).iter().filter(|path| *path == "/logincheck").count(), 1);
+}
+
+#[test]
+fn an_expired_fortisoar_token_gets_one_new_login_that_the_cassette_does_not_show() {
+    for expiry in [Expiry::Unauthorized, Expiry::Hmac] {
+        let (soar, _lab, user) = soar();
+        let user = user
+            .env("FSR_API_KEY", "")
+            .env("FSR_USERNAME", fortisoar::USERNAME)
+            .env("FSR_PASSWORD", fortisoar::PASSWORD);
+        let mut mcp = user.with(RECORD).mcp();
+        let before = mcp.call_text("search_records", json!({"module": "alerts"}));
+        soar.expire_tokens(expiry);
+        assert_eq!(mcp.call_text("search_records", json!({"module": "alerts"})), before);
+        mcp.close().exits(0);
+
+        let (tokens, cassette) = (soar.tokens(), user.decompressed(CASSETTE));
+        assert_eq!(tokens.len(), 2);
+        for hidden in
+            [&tokens[0], &tokens[1], fortisoar::PASSWORD, "authenticate", "expired", "\"status\":40"]
+        {
+            assert!(!cassette.contains(hidden), "{hidden}");
+        }
+    }
+}
