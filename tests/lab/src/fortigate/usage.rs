@@ -66,7 +66,7 @@ const INTERFACE_USERS: &str = "system/interface*12 system/zone system/virtual-sw
     firewall/address*2 firewall/vip*2 firewall/vipgrp firewall/ippool*2 firewall/local-in-policy \
     firewall/central-snat-map*2 firewall/shaping-policy*2 router/static router/static6 router/policy*2 \
     router/bgp*24 router/ospf*24 router/rip*24 router/multicast*24 vpn.ipsec/phase1-interface*6 \
-    vpn.ssl/settings*6 switch-controller/managed-switch*30 wireless-controller/wtp-profile*31";
+    vpn.ssl/settings*6 switch-controller/managed-switch*30 wireless-controller/wtp-profile*32";
 
 /// The fields that name objects. `list.field` looks inside each member; `field>attribute` is reported under
 /// another name, as FortiOS does.
