@@ -1,0 +1,1 @@
+"""fortitape beside mcfortigate, against one lab."""
