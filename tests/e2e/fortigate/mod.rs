@@ -1,0 +1,13 @@
+//! The FortiGate tools. Every result is also checked against the tool's output schema.
+
+mod captures;
+mod devices;
+mod firewall;
+mod listings;
+mod network;
+mod properties;
+mod references;
+mod replies;
+mod search;
+mod session;
+mod vdoms;
