@@ -24,8 +24,14 @@ pub struct FortiSoarArgs {
     /// How many polls find a job unfinished
     #[arg(long)]
     polls: Option<u32>,
+    /// Play 8.0.1, with the LLM profiles on the FortiAI proxy
+    #[arg(long)]
+    fortiai: bool,
+    /// How many questions an investigation asks
+    #[arg(long, default_value_t = 6)]
+    questions: usize,
     /// The release to play
-    #[arg(long, default_value = "8.0")]
+    #[arg(long, default_value = "8.0", default_value_if("fortiai", "true", "8.0.1"))]
     release: Release,
     /// What the clock shows at the start
     #[arg(long, value_name = "TIME", default_value = START)]
@@ -34,12 +40,13 @@ pub struct FortiSoarArgs {
 
 impl FortiSoarArgs {
     pub fn build(&self) -> FortiSoar {
-        let soar = FortiSoar::company();
+        let soar = if self.fortiai { FortiSoar::with_fortiai() } else { FortiSoar::company() };
         soar.add_alerts(self.alerts, self.seed);
         soar.add_connectors(self.connectors);
         soar.set_clock(&self.clock.to_string());
         soar.configure(|settings| {
             settings.release = self.release;
+            settings.investigation_questions = self.questions;
             if let Some(polls) = self.polls {
                 settings.run_polls = polls;
                 settings.investigation_polls = polls;

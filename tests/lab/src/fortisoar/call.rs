@@ -12,6 +12,7 @@ pub struct Call<'a> {
     pub path: &'a [&'a str],
     pub query: &'a [(String, String)],
     pub content_type: &'a str,
+    pub chat_session: Option<&'a str>,
     pub bytes: &'a [u8],
     pub identity: Identity,
 }

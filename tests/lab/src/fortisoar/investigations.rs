@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::call::{Answer, Call, Object, Outcome, merged};
 use super::company::verdict;
+use super::fortiai::story;
 use super::{State, ids};
 
 const PHASES: [&str; 9] = [
@@ -33,11 +34,7 @@ pub struct Investigations(BTreeMap<String, Investigation>);
 pub fn route(state: &mut State, call: &Call) -> Option<Outcome> {
     let tasks = &mut state.investigations.0;
     match (call.method, call.path) {
-        ("POST", ["api", "ai", "triage", "alert"]) => Some(call.object().map(|alert| {
-            let task_id = ids::uuid(&format!("investigation {}", tasks.len()));
-            tasks.insert(task_id.clone(), Investigation { alert, polls: 0, status: "pending" });
-            Answer::ok(json!({"task_id": task_id, "status": "pending"}))
-        })),
+        ("POST", ["api", "ai", "triage", "alert"]) => Some(call.object().map(|alert| start(state, alert))),
         ("GET", ["api", "ai", "agents", task_id, "status"]) => {
             let task = tasks.get_mut(*task_id)?;
             task.polls += 1;
@@ -55,6 +52,14 @@ pub fn route(state: &mut State, call: &Call) -> Option<Outcome> {
         }
         _ => None,
     }
+}
+
+fn start(state: &mut State, alert: Object) -> Answer {
+    let task_id = ids::uuid(&format!("investigation {}", state.investigations.0.len()));
+    let questions = story::questions(state, &alert);
+    story::investigate(state, &task_id, &alert, &questions);
+    state.investigations.0.insert(task_id.clone(), Investigation { alert, polls: 0, status: "pending" });
+    Answer::ok(json!({"task_id": task_id, "status": "pending"}))
 }
 
 impl Investigation {

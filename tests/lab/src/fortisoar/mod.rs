@@ -20,6 +20,7 @@ mod clock;
 mod company;
 mod connectors;
 mod control;
+mod fortiai;
 mod ids;
 mod investigations;
 mod modules;
@@ -49,10 +50,11 @@ use crate::{Appliance, Reply, Request};
 /// downtime stands in front of the others.
 const SERVICES: &[fn(&mut State, &Call) -> Option<Outcome>] = &[
     publish::route,
+    investigations::route,
+    fortiai::route,
     connectors::route,
     runs::route,
     schedules::route,
-    investigations::route,
     ai_settings::route,
     records::route,
 ];
@@ -81,6 +83,7 @@ struct State {
     runs: runs::Runs,
     schedules: schedules::Schedules,
     investigations: investigations::Investigations,
+    fortiai: fortiai::FortiAi,
     llm_profiles: Vec<Value>,
     writes: Vec<Write>,
 }
@@ -102,7 +105,7 @@ impl Appliance for FortiSoar {
         let mut state = self.state();
         let outcome = state.serve(request, &path);
         let Answer { status, body } = outcome.unwrap_or_else(|refusal| refusal);
-        if is_write(&request.method, &path) {
+        if is_write(&request.method, &path, &request.body) {
             let (method, path) = (request.method.clone(), request.path.clone());
             state.writes.push(Write { method, path, body: request.json(), status });
         }
@@ -125,11 +128,12 @@ impl State {
             path,
             query: &request.query,
             content_type: request.header("content-type").unwrap_or_default(),
+            chat_session: request.header("x-chat-session-id"),
             bytes: &request.body,
             identity: self.tokens.identify(request.header("authorization").unwrap_or_default())?,
         };
         auth::refuse_api_key(&call)?;
-        if is_write(method, path) {
+        if is_write(method, path, &request.body) {
             if call.identity == auth::Identity::ReadOnlyKey {
                 return Err(Answer::denied());
             }
@@ -139,8 +143,9 @@ impl State {
     }
 }
 
-fn is_write(method: &str, path: &[&str]) -> bool {
+fn is_write(method: &str, path: &[&str], body: &[u8]) -> bool {
     match (method, path) {
+        _ if fortiai::is_balance_request(path, body) => false,
         ("GET", ["api", "import", _] | ["api", "publish", "revert"] | [.., "retry", ""]) => true,
         ("GET", _) | ("POST", ["auth", "authenticate"] | ["api", "query", _]) => false,
         ("POST", ["api", "integration", "connectors", rest @ .., ""]) => match rest {

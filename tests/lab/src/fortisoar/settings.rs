@@ -9,6 +9,9 @@ pub enum Release {
     /// During a structural change, record lists answer 404 and queries 400.
     #[value(name = "8.0")]
     V8_0,
+    /// As 8.0, and FortiAI has conversations, insights and traces.
+    #[value(name = "8.0.1")]
+    V8_0_1,
 }
 
 impl Release {
@@ -16,6 +19,7 @@ impl Release {
         match self {
             Self::V7_6 => "7.6.5-5662",
             Self::V8_0 => "8.0.0-6034",
+            Self::V8_0_1 => "8.0.1-7001",
         }
     }
 }
@@ -36,6 +40,10 @@ pub struct Settings {
     /// The cause with which the next publish fails.
     pub next_publish_fails: Option<String>,
     pub investigations_fail: bool,
+    /// Each has a trace, beside that of the investigation itself.
+    pub investigation_questions: usize,
+    pub step_generation_fails: bool,
+    pub orchestrator_reads_raw_query: bool,
     pub imports_fail: bool,
     pub allow_custom_connectors: bool,
 }
@@ -53,6 +61,9 @@ impl Default for Settings {
             page_cap: 5000,
             next_publish_fails: None,
             investigations_fail: false,
+            investigation_questions: 6,
+            step_generation_fails: false,
+            orchestrator_reads_raw_query: false,
             imports_fail: false,
             allow_custom_connectors: true,
         }

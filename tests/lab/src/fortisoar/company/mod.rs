@@ -16,7 +16,7 @@ use super::connectors::{REMOTE_AGENT, SELF_AGENT};
 use super::modules::{PUBLISHED, STAGING};
 use super::publish::Publisher;
 use super::records::table::{Field, Kind, Store};
-use super::{Clock, State, ids, roles};
+use super::{Clock, State, fortiai, ids, roles};
 
 const DAY: i64 = 86_400;
 
@@ -33,6 +33,7 @@ pub(super) fn state() -> State {
         runs: Default::default(),
         schedules: Default::default(),
         investigations: Default::default(),
+        fortiai: Default::default(),
         writes: Vec::new(),
     };
     add_system_rows(&mut state.store);
@@ -42,6 +43,7 @@ pub(super) fn state() -> State {
     records::add_story(&mut state.store);
     connectors::add(&mut state.connectors);
     playbooks::add(&mut state);
+    fortiai::add_tables(&mut state);
     state
 }
 
