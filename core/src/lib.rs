@@ -4,6 +4,7 @@
 //! Nothing here may let the order of a hash map reach a result or a request.
 
 mod arguments;
+mod fortiai;
 mod fortigate;
 mod fortisoar;
 mod host;
@@ -20,7 +21,7 @@ type Result<T, E = ToolError> = std::result::Result<T, E>;
 
 /// Every tool, in the order of the catalogue.
 fn registry() -> impl Iterator<Item = &'static Entry> {
-    [fortigate::TOOLS, fortisoar::TOOLS].into_iter().flatten()
+    [fortigate::TOOLS, fortisoar::TOOLS, fortiai::TOOLS].into_iter().flatten()
 }
 
 /// The `list-tools` export.

@@ -1,14 +1,14 @@
 //! The FortiSOAR tools. Each area has a module; all of them talk through [`api::FortiSoar`].
 
-mod ai;
-mod api;
-mod connectors;
-mod input;
+pub mod ai;
+pub mod api;
+pub mod connectors;
+pub mod input;
 mod instances;
 mod modules;
 mod picklists;
 mod playbooks;
-mod records;
+pub mod records;
 
 use crate::tool::{Entry, entry};
 

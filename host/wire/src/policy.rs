@@ -74,9 +74,11 @@ impl Policy {
         if route.is_login() {
             return refuse("only the host signs in".to_owned());
         }
-        let operation = (route.role == Role::Operation)
-            .then(|| serde_json::from_slice::<Operation>(request.body.as_bytes()).ok())
-            .flatten();
+        let operation = match route.role {
+            Role::Operation => serde_json::from_slice::<Operation>(request.body.as_bytes()).ok(),
+            Role::Orchestrator => "fortiai:orchestrate".parse().ok(),
+            _ => None,
+        };
         let is_named = operation.as_ref().is_some_and(|operation| self.operations.contains(operation));
         let effect = if is_named { Safety::Write } else { route.effect };
         if effect > tool.ceiling {

@@ -48,6 +48,8 @@ pub(crate) enum Role {
     Records,
     /// Runs a connector operation, which can do anything to any system.
     Operation,
+    /// Speaks to FortiAI's orchestrator, which once approved can run any operation.
+    Orchestrator,
     /// Is polled while a publish rewrites the schema.
     PublishStatus,
     /// Returns objects whose names are secrets.
@@ -131,8 +133,14 @@ fn fortisoar(method: &str, path: &[&str], request: &Request) -> (Safety, Scope, 
             | ["gateway", "audit", "activities", "count"]
             | ["auth", "query", "users"],
         ) => (Read, State, Plain),
+        ("POST", ["ai", "mcp", "validate"]) => (Read, State, Plain),
+        ("POST", ["ai", "agents" | "triage", "orchestrator", "trigger"]) => {
+            (Destructive, State, Orchestrator)
+        }
+        ("DELETE", ["ai", "traces", ..]) => (ApplianceWide, State, Plain),
         (_, ["wf" | "ai" | "triggers", ..]) => (usual, State, Plain),
 
+        ("POST", ["integration", "execute"]) if asks_for_balance(&body()) => (Read, State, Plain),
         ("POST", ["integration", "execute"]) => (Destructive, State, Operation),
         ("GET", ["integration", "connectors"]) => (Read, Connectors, Discovery),
         // These rows carry the health of each configuration, which changes by itself.
@@ -170,6 +178,10 @@ fn fortisoar(method: &str, path: &[&str], request: &Request) -> (Safety, Scope, 
     }
 }
 
+fn asks_for_balance(body: &Value) -> bool {
+    body["connector"] == "fortinet-fortiai-proxy" && body["operation"] == "get_token_balance_info"
+}
+
 fn unknown(effect: Safety) -> (Safety, Scope, Role) {
     (effect, if effect == Read { Scope::State } else { Scope::Everything }, Role::Plain)
 }
@@ -201,6 +213,9 @@ mod tests {
             ("PUT", "/api/3/staging_model_metadatas/1", "{}", Write),
             ("PUT", "/api/3/staging_model_metadatas/1", r#"{"attributes":[]}"#, Destructive),
             ("POST", "/api/integration/execute/", "{}", Destructive),
+            ("POST", "/api/ai/agents/conversation/trigger", "{}", Write),
+            ("POST", "/api/ai/agents/Orchestrator/trigger", "{}", Destructive),
+            ("DELETE", "/api/ai/traces/delete", "{}", ApplianceWide),
             ("PUT", "/api/3/delete/alerts", "{}", Destructive),
             ("DELETE", "/api/3/alerts/1", "", Destructive),
             ("DELETE", "/api/3/alerts/", "", ApplianceWide),

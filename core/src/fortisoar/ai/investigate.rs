@@ -152,7 +152,7 @@ impl Tool for GetInvestigationResult {
 }
 
 /// Leaves out the largest other parts until the result fits. The verdict stays whatever its size.
-fn keep_verdict(cap: Cap, mut result: Object) -> Object {
+pub fn keep_verdict(cap: Cap, mut result: Object) -> Object {
     let mut others: Vec<String> = result.keys().filter(|key| *key != "summary").cloned().collect();
     others.sort_by_cached_key(|key| result[key].to_string().len());
     let mut omitted: Vec<Value> = Vec::new();

@@ -5,4 +5,5 @@ mod investigate;
 mod task;
 
 pub use config::ListAiConfig;
-pub use investigate::{GetInvestigationResult, InvestigateAlert};
+pub use investigate::{GetInvestigationResult, InvestigateAlert, keep_verdict};
+pub use task::{Status, Task};

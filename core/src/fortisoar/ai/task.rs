@@ -12,6 +12,21 @@ use crate::{
 };
 
 pub const POLL_SECONDS: f64 = 5.0;
+/// Those after `cancelled` are the orchestrator's outcomes.
+const ENDINGS: [&str; 12] = [
+    "completed",
+    "failed",
+    "error",
+    "cancelled",
+    "success",
+    "success_no_action",
+    "partial",
+    "denied",
+    "awaiting_approval",
+    "needs_clarification",
+    "rejected",
+    "unplannable",
+];
 
 pub struct Task<'a> {
     api: &'a FortiSoar,
@@ -32,7 +47,7 @@ pub struct Status {
 
 impl Status {
     pub fn has_ended(&self) -> bool {
-        matches!(&*self.status.to_lowercase(), "completed" | "failed" | "error" | "cancelled")
+        ENDINGS.iter().any(|ending| self.status.eq_ignore_ascii_case(ending))
     }
 }
 

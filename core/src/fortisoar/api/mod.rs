@@ -98,7 +98,8 @@ impl FortiSoar {
         self.read(request)?.of_a_write()
     }
 
-    fn send(&self, batch: Vec<Request>) -> Result<Vec<Reply>> {
+    /// As [`FortiSoar::read_all`], for any number of reads.
+    pub fn send(&self, batch: Vec<Request>) -> Result<Vec<Reply>> {
         if let Some(request) = batch.iter().find(|request| self.uses_api_key() && refuses_api_keys(request)) {
             return Err(ErrorType::UnsupportedAuthOperationError.because(format!(
                 "FortiSOAR does not accept an API key for {request}, so it was not sent. \
@@ -116,6 +117,11 @@ impl FortiSoar {
     /// Hands the size cap to a tool that knows better than [`Cap::apply`] what to leave out.
     pub fn take_cap(&self) -> Cap {
         self.cap.replace(Cap::NONE)
+    }
+
+    /// Has the cap apply after all, when a tool could not make its result fit.
+    pub fn restore_cap(&self, cap: Cap) {
+        self.cap.set(cap);
     }
 
     pub fn now(&self) -> Timestamp {

@@ -92,7 +92,8 @@ impl Connector {
     }
 }
 
-fn numbers(version: &str) -> Vec<u64> {
+/// For comparing versions.
+pub fn numbers(version: &str) -> Vec<u64> {
     version.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect()
 }
 

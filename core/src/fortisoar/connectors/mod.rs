@@ -15,6 +15,7 @@ pub use configure::{
 pub use health::HealthcheckConnector;
 pub use inspect::{DefaultConnectorConfig, ListConnectors, ValidateConnectorConfig};
 pub use install::InstallFromDir;
+pub use installed::{Connector, numbers};
 pub use operation::RunConnectorOperation;
 
 const CONNECTORS: &str = "/api/integration/connectors/";
