@@ -23,6 +23,7 @@ pub struct ListPlaybookRuns {
     #[serde(flatten)]
     playbook: PlaybookChoice,
     #[serde(default = "count::<20>")]
+    #[schemars(range(min = 1))]
     limit: u32,
     #[serde(flatten)]
     view: View<false>,

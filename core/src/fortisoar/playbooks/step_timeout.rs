@@ -22,6 +22,7 @@ pub struct SetStepTimeout {
     /// The step's uuid or IRI.
     step: String,
     /// Seconds for each try.
+    #[schemars(range(min = 1))]
     operation_timeout: u32,
     /// Further tries after a time-out. Errors are never retried.
     #[serde(default)]

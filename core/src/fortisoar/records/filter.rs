@@ -14,6 +14,7 @@ use crate::{
         input::{is_uuid, time, unusable},
         modules::{Catalogue, Field, Fields},
     },
+    schema::Object,
 };
 
 const LONGEST_PATH: usize = 255;
@@ -46,7 +47,7 @@ pub struct Filter {
     value_type: Option<String>,
     logic: Option<Logic>,
     /// With `logic`, a nested group in place of a condition.
-    #[schemars(with = "Option<Vec<Value>>")]
+    #[schemars(with = "Option<Vec<Object>>")]
     filters: Option<Vec<Filter>>,
 }
 

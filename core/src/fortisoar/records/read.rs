@@ -50,8 +50,10 @@ impl Tool for GetRecord {
 struct Paging {
     /// Records on a page.
     #[serde(default = "count::<30>")]
+    #[schemars(range(min = 1))]
     limit: u32,
     #[serde(default = "count::<1>")]
+    #[schemars(range(min = 1))]
     page: u32,
     #[serde(flatten)]
     view: View<true>,
