@@ -246,9 +246,10 @@ def picklists_first(theirs, ours):
     ours.reads -= PICKLISTS - theirs.reads
 
 
-@difference("stage")
+@difference("stage", "grant on publish")
 def roles_first(theirs, ours):
-    ours.reads -= {f"GET /api/3/roles?{ALL}"}
+    reader = theirs if "last_publish_time" in theirs.result else ours
+    reader.reads.remove(f"GET /api/3/roles?{ALL}")
 
 
 @difference("run_connector_operation")
