@@ -6,7 +6,7 @@
 mod api;
 mod listing;
 mod model;
-pub(crate) mod net;
+mod net;
 mod tools;
 mod wire;
 

@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use fortitape_lab::{Captures, Lab, Reply, Request};
+use fortitape_lab::{Captures, Fault, Lab, Reply, Request};
 use serde_json::{Value, json};
 
 use super::session::*;
@@ -158,10 +158,7 @@ fn status_when_settings_and_state_come_nearly_empty() {
     };
     let mut session = serving("system/global", restricted.join("cmdb_system_ha__restricted_profile.json"));
     let state = fs::read(old.join("monitor_system_status.json")).unwrap();
-    session.break_paths(
-        &["system/status"],
-        fortitape_lab::Fault::Reply(Reply::new(200, "application/json", state)),
-    );
+    session.break_paths(&["system/status"], Fault::Reply(Reply::new(200, "application/json", state)));
     assert_has(
         &session.ask("get_system_status", json!({})),
         json!({"version": "v6.4.4", "runtime_status": "ok", "hostname": null, "model": null}),

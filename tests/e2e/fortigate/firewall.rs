@@ -148,8 +148,7 @@ fn policies_keep_their_order_and_say_what_they_match() {
 #[test]
 fn no_field_that_changes_a_match_is_hidden() {
     let firewall = FortiGate::company();
-    let conditions =
-        json!({"vlan-filter": "20", "tos-mask": "0xfc", "reputation-minimum": 3, "match-vip": "enable"});
+    let conditions = json!({"vlan-filter": "20", "tos-mask": "0xfc", "reputation-minimum": 3, "match-vip": "enable", "nat64": "enable"});
     firewall.update("root", "cmdb/firewall/policy", "20", conditions.clone());
     firewall.update(
         "root",

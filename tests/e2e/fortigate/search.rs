@@ -50,23 +50,28 @@ fn an_ip_finds_what_holds_it() {
 
 #[test]
 fn a_port_finds_what_covers_it() {
-    let mut session = Session::company();
+    let firewall = FortiGate::company();
+    let mut session = Session::on(firewall.clone());
     assert_eq!(
         hits(&mut session, json!({"term": "9005"})),
         json!({"services": ["ALL_TCP", "ALL_UDP", "ERP"]})
     );
-    assert_eq!(hits(&mut session, json!({"term": "2222"}))["vips"], json!(["vip-partner-sftp"]));
+    firewall.update("root", "cmdb/firewall/vip", "vip-www", json!({"extport": "2200-2299"}));
+    assert_eq!(hits(&mut session, json!({"term": "2222"}))["vips"], json!(["vip-www", "vip-partner-sftp"]));
 }
 
 #[test]
 fn an_address_of_an_unknown_type_is_searched_raw() {
     let firewall = FortiGate::company();
-    firewall.add(
-        "root",
-        "cmdb/firewall/address",
-        json!({"name": "novel", "type": "quantum", "qubit": "needle"}),
+    let novel = json!([
+        {"name": "one", "type": "quantum", "qubit": "needle"},
+        {"name": "two", "type": "quantum", "fqdn": "needle.example.com"},
+    ]);
+    firewall.add("root", "cmdb/firewall/address", novel);
+    assert_eq!(
+        hits(&mut Session::on(firewall), json!({"term": "needle"})),
+        json!({"addresses": ["one", "two"]})
     );
-    assert_eq!(hits(&mut Session::on(firewall), json!({"term": "needle"})), json!({"addresses": ["novel"]}));
 }
 
 #[test]

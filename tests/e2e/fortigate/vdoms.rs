@@ -19,7 +19,7 @@ fn each_vdom_has_its_own_objects() {
         let found = session.ask("list_address_objects", json!({"name_contains": "printers", "vdom": vdom}));
         assert_eq!(column(&found["addresses"], "value"), json!([value]));
     }
-    let both = session.ask("search_config", json!({"term": "printers", "vdom": "root, tenant"}));
+    let both = session.ask("search_config", json!({"term": "printers", "vdom": "tenant, root,root"}));
     assert_eq!(column(&both["matches"]["addresses"], "vdom"), json!(["root", "tenant"]));
 }
 

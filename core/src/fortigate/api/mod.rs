@@ -8,7 +8,7 @@ mod reply;
 mod status;
 mod table;
 
-use std::cell::RefCell;
+use std::{cell::RefCell, collections::BTreeSet};
 
 use fortitape_interface::{ErrorType, Product, Request, Response, Target};
 pub use reading::Reading;
@@ -64,8 +64,13 @@ impl Api for FortiGate {
     fn open(link: Link, scope: Scope) -> Result<Self> {
         let target = link.target(Product::FortiGate, "target", scope.target.as_deref())?;
         let asked = scope.vdom.unwrap_or_default();
-        let names: Vec<&str> = asked.split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
-        let vdom = if names.is_empty() { default_vdom(&target).to_owned() } else { names.join(",") };
+        // Each name once and in order, so that a VDOM's rows cannot come twice.
+        let names: BTreeSet<&str> = asked.split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
+        let vdom = match names.first() {
+            None => default_vdom(&target).to_owned(),
+            Some(_) if names.contains("*") => "*".to_owned(),
+            Some(_) => Vec::from_iter(names).join(","),
+        };
         Ok(Self { link, target, vdom, waiting: RefCell::default(), checked: RefCell::default() })
     }
 

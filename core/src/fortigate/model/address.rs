@@ -29,13 +29,19 @@ wire_row! {
         /// The interface that an `interface-subnet` follows.
         interface: String = "interface",
         comment: String = "comment",
-        /// The JSON of other fields that are set: all there is to search in a type not known here.
+        /// The JSON of the other fields that are set.
         other_values: String,
     }
     else Address::keep_other
 }
 
 impl Address {
+    /// All there is to search in an address whose type is not known here.
+    pub fn raw_values(&self) -> [&String; 7] {
+        let Self { declared_type, subnet, start_ip, end_ip, fqdn, wildcard, other_values, .. } = self;
+        [declared_type, subnet, start_ip, end_ip, fqdn, wildcard, other_values]
+    }
+
     fn keep_other(&mut self, key: &str, value: Raw) {
         let is_on_every_row =
             matches!(key, "q_origin_key" | "uuid" | "clearpass-spt" | "obj-type" | "dirty" | "sdn-addr-type");

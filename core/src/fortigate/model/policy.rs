@@ -100,7 +100,7 @@ impl Policy {
     }
 
     fn sort_other(&mut self, key: &str, value: Raw) {
-        if value.is_blank() || HANDLING.binary_search(&key).is_ok() {
+        if value.is_blank() || is_about_handling(key) {
             return;
         }
         let is_taken = match key.strip_prefix("internet-service") {
@@ -123,15 +123,19 @@ fn is_idle_default(key: &str, value: &str) -> bool {
         (key, value),
         ("tos" | "tos-mask", "0x00")
             | ("reputation-direction" | "reputation-direction6", "destination")
+            | ("geoip-match", "physical-location")
             | ("ztna-tags-match-logic", "or")
             | ("policy-expiry-date", "0000-00-00 00:00:00")
     )
 }
 
 fn changes_match(key: &str) -> bool {
-    const PREFIXES: [&str; 9] = [
+    const PREFIXES: &[&str] = &[
+        "geoip-",
         "internet-service",
         "match-vip",
+        "nat46",
+        "nat64",
         "policy-expiry",
         "reputation-",
         "sgt",
@@ -143,33 +147,30 @@ fn changes_match(key: &str) -> bool {
     PREFIXES.iter().any(|prefix| key.starts_with(prefix))
 }
 
-/// The fields of FortiOS 7.0 that say how matched traffic is handled, not what matches. Sorted.
+/// The fields of FortiOS 7.0 that say how matched traffic is handled, not what matches.
 #[rustfmt::skip]
-const HANDLING: &[&str] = &[
-    "anti-replay", "application-list", "auth-cert", "auth-path", "auth-redirect-addr", "auto-asic-offload",
-    "av-profile", "block-notification", "captive-portal-exempt", "capture-packet", "cifs-profile",
-    "custom-log-fields", "decrypted-traffic-mirror", "delay-tcp-npu-session", "diffserv-forward",
-    "diffserv-reverse", "diffservcode-forward", "diffservcode-rev", "disclaimer", "dlp-sensor",
-    "dnsfilter-profile", "dsri", "dynamic-shaping", "email-collect", "emailfilter-profile", "fec",
-    "file-filter-profile", "firewall-session-dirty", "fixedport", "fsso-agent-for-ntlm", "geoip-anycast",
-    "geoip-match", "global-label", "http-policy-redirect", "icap-profile", "identity-based-route",
-    "inbound", "inspection-mode", "ips-sensor", "label", "logtraffic-start", "nat46", "nat64", "natinbound",
-    "natip", "natoutbound", "np-acceleration", "ntlm", "ntlm-enabled-browsers", "ntlm-guest", "outbound",
-    "passive-wan-health-measurement", "per-ip-shaper", "permit-any-host", "permit-stun-host",
-    "profile-group", "profile-protocol-options", "profile-type", "q_origin_key", "radius-mac-auth-bypass",
-    "redirect-url", "replacemsg-override-group", "rtp-addr", "rtp-nat", "schedule-timeout",
-    "sctp-filter-profile", "send-deny-packet", "session-ttl", "ssh-filter-profile", "ssh-policy-redirect",
-    "ssl-ssh-profile", "tcp-mss-receiver", "tcp-mss-sender", "tcp-session-without-syn", "timeout-send-rst",
-    "traffic-shaper", "traffic-shaper-reverse", "utm-status", "uuid", "uuid-idx", "videofilter-profile",
-    "vlan-cos-fwd", "vlan-cos-rev", "voip-profile", "vpntunnel", "waf-profile", "wanopt",
-    "wanopt-detection", "wanopt-passive-opt", "wanopt-peer", "wanopt-profile", "wccp", "webcache",
-    "webcache-https", "webfilter-profile", "webproxy-forward-server", "webproxy-profile",
-];
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn handling_fields_are_sorted_for_binary_search() {
-        assert!(super::HANDLING.is_sorted());
-    }
+fn is_about_handling(key: &str) -> bool {
+    matches!(
+        key,
+        "anti-replay" | "application-list" | "auth-cert" | "auth-path" | "auth-redirect-addr"
+        | "auto-asic-offload" | "av-profile" | "block-notification" | "captive-portal-exempt"
+        | "capture-packet" | "cifs-profile" | "custom-log-fields" | "decrypted-traffic-mirror"
+        | "delay-tcp-npu-session" | "diffserv-forward" | "diffserv-reverse" | "diffservcode-forward"
+        | "diffservcode-rev" | "disclaimer" | "dlp-sensor" | "dnsfilter-profile" | "dsri"
+        | "dynamic-shaping" | "email-collect" | "emailfilter-profile" | "fec" | "file-filter-profile"
+        | "firewall-session-dirty" | "fixedport" | "fsso-agent-for-ntlm" | "global-label"
+        | "http-policy-redirect" | "icap-profile" | "identity-based-route" | "inbound" | "inspection-mode"
+        | "ips-sensor" | "label" | "logtraffic-start" | "natinbound" | "natip" | "natoutbound"
+        | "np-acceleration" | "ntlm" | "ntlm-enabled-browsers" | "ntlm-guest" | "outbound"
+        | "passive-wan-health-measurement" | "per-ip-shaper" | "permit-any-host" | "permit-stun-host"
+        | "profile-group" | "profile-protocol-options" | "profile-type" | "q_origin_key"
+        | "radius-mac-auth-bypass" | "redirect-url" | "replacemsg-override-group" | "rtp-addr" | "rtp-nat"
+        | "schedule-timeout" | "sctp-filter-profile" | "send-deny-packet" | "session-ttl"
+        | "ssh-filter-profile" | "ssh-policy-redirect" | "ssl-ssh-profile" | "tcp-mss-receiver"
+        | "tcp-mss-sender" | "tcp-session-without-syn" | "timeout-send-rst" | "traffic-shaper"
+        | "traffic-shaper-reverse" | "utm-status" | "uuid" | "uuid-idx" | "videofilter-profile"
+        | "vlan-cos-fwd" | "vlan-cos-rev" | "voip-profile" | "vpntunnel" | "waf-profile" | "wanopt"
+        | "wanopt-detection" | "wanopt-passive-opt" | "wanopt-peer" | "wanopt-profile" | "wccp" | "webcache"
+        | "webcache-https" | "webfilter-profile" | "webproxy-forward-server" | "webproxy-profile"
+    )
 }

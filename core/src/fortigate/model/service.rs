@@ -68,7 +68,7 @@ pub struct PortRange<'a> {
 }
 
 impl<'a> PortRange<'a> {
-    fn parse(item: &'a str) -> Self {
+    pub fn parse(item: &'a str) -> Self {
         let (destination, source) = item.split_once(':').unwrap_or((item, ""));
         Self { destination, source: Some(source).filter(|ports| !matches!(*ports, "" | "0-65535")) }
     }

@@ -41,7 +41,7 @@ mod prelude {
     pub use schemars::JsonSchema;
     pub use serde::{Deserialize, Serialize};
 
-    pub(crate) use crate::{
+    pub(in crate::fortigate) use crate::{
         Result,
         fortigate::{
             api::{FortiGate, Row},

@@ -12,8 +12,8 @@ use crate::{
         listing::{Continuation, Needle},
         model::{
             ADDRESS_GROUPS, ADDRESS_GROUPS6, ADDRESSES, ADDRESSES6, Address, Group, INTERFACES, Interface,
-            POLICIES, Policy, SERVICE_GROUPS, SERVICES, STATIC_ROUTES, STATIC_ROUTES6, Service, StaticRoute,
-            VIPS, VIPS6, Vip,
+            POLICIES, Policy, PortRange, SERVICE_GROUPS, SERVICES, STATIC_ROUTES, STATIC_ROUTES6, Service,
+            StaticRoute, VIPS, VIPS6, Vip,
         },
         net::Span,
     },
@@ -93,13 +93,15 @@ impl Term {
         })
     }
 
+    fn is_among(&self, ports: &PortRange) -> bool {
+        self.needle.is_in(ports.destination) || self.port.is_some_and(|port| ports.has_destination(port))
+    }
+
     fn finds_address(&self, address: &Row<Address>) -> bool {
         let value = address.value();
         self.is_in([&address.name, &address.comment])
             || match address.kind() {
-                _ if value.is_empty() => {
-                    self.needle.is_in(address.kind()) || self.is_in([&address.other_values])
-                }
+                _ if value.is_empty() => self.is_in(address.raw_values()),
                 "wildcard" => {
                     self.is_in([&value]) || self.addresses.is_some_and(|span| span.fits_wildcard(&value))
                 }
@@ -117,16 +119,15 @@ impl Term {
         self.is_in([&service.name, &service.comment, &service.fqdn])
             || self
                 .is_within([&service.ip_range].into_iter().filter(|range| !net::specified(range).is_empty()))
-            || service.ports().iter().flat_map(|(_, ranges)| ranges).any(|range| {
-                self.needle.is_in(range.destination)
-                    || self.port.is_some_and(|port| range.has_destination(port))
-            })
+            || service.ports().iter().flat_map(|(_, ranges)| ranges).any(|range| self.is_among(range))
     }
 
     fn finds_vip(&self, vip: &Row<Vip>) -> bool {
-        let ports = [&vip.external_port, &vip.mapped_port].into_iter().filter(|ports| *ports != "0-65535");
+        let mut ports =
+            [&vip.external_port, &vip.mapped_port].into_iter().filter(|ports| *ports != "0-65535");
         let servers = vip.real_servers.iter().flat_map(|server| [&server.ip, &server.address_object]);
-        self.is_in([&vip.name, &vip.comment].into_iter().chain(ports))
+        self.is_in([&vip.name, &vip.comment])
+            || ports.any(|ports| self.is_among(&PortRange::parse(ports)))
             || self.is_in(vip.external_objects.iter().chain(&vip.mapped_objects))
             || self.is_within(vip.external_ips.iter().chain(&vip.mapped_ips).chain(servers))
     }
