@@ -74,6 +74,7 @@ fn a_whole_address_finds_the_exact_host() {
     let absent = find(&mut session, "10.20.30.4");
     assert_eq!(column(&absent["devices"], "match"), json!(["partial"]));
     assert_says(&absent["note"], "No host has exactly this address");
+    assert_says(&find(&mut session, "2001:db8:20:20::57")["note"], "IPv6 neighbours are not read");
 }
 
 #[test]

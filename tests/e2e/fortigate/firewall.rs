@@ -95,14 +95,20 @@ fn each_service_protocol_has_its_fields() {
         "root",
         "cmdb/firewall.service/custom",
         json!([
-            {"name": "lite", "protocol": "TCP/UDP/UDP-Lite/SCTP", "tcp-portrange": "1", "udplite-portrange": "2 3"},
+            {"name": "lite", "protocol": "TCP/UDP/UDP-Lite/SCTP", "tcp-portrange": "1",
+             "udplite-portrange": "2 3"},
             {"name": "quoted", "protocol": "IP", "protocol-number": "253", "iprange": "192.0.2.1-192.0.2.9"},
         ]),
     );
     let services = &Session::on(firewall).ask("list_services", json!({}))["services"];
     for expected in [
-        json!({"name": "VOICE", "protocol": "TCP/UDP", "ports": {"tcp": "5060,5070-5072", "udp": "5060,10000-20000"}}),
-        json!({"name": "LEGACY-SYNC", "ports": {"tcp": "8730"}, "source_port_limits": {"tcp": "8730:1024-65535"}}),
+        json!({
+            "name": "VOICE", "protocol": "TCP/UDP",
+            "ports": {"tcp": "5060,5070-5072", "udp": "5060,10000-20000"},
+        }),
+        json!({
+            "name": "LEGACY-SYNC", "ports": {"tcp": "8730"}, "source_port_limits": {"tcp": "8730:1024-65535"},
+        }),
         json!({"name": "lite", "protocol": "TCP/UDP-Lite", "ports": {"tcp": "1", "udplite": "2,3"}}),
         json!({"name": "ALL", "protocol": "any", "protocol_number": 0, "ports": null, "destination": null}),
         json!({"name": "GRE", "protocol": "GRE", "protocol_number": 47}),
@@ -129,9 +135,14 @@ fn policies_keep_their_order_and_say_what_they_match() {
         })
     );
     for expected in [
-        json!({"id": 2, "destination_negated": true, "schedule": "office-hours", "nat_pools": ["guest-pool"]}),
+        json!({
+            "id": 2, "destination_negated": true, "schedule": "office-hours", "nat_pools": ["guest-pool"],
+        }),
         json!({"id": 18, "service_negated": true}),
-        json!({"id": 15, "destination_internet_service": ["Microsoft-Office365"], "source_internet_service": null}),
+        json!({
+            "id": 15, "destination_internet_service": ["Microsoft-Office365"],
+            "source_internet_service": null,
+        }),
         json!({"id": 17, "source": [], "source_v6": ["office-net6"], "destination_v6": ["intranet"]}),
         json!({"id": 11, "identity_groups": ["it-admins"]}),
         json!({"id": 10, "name": "policy-10"}),
@@ -148,15 +159,19 @@ fn policies_keep_their_order_and_say_what_they_match() {
 #[test]
 fn no_field_that_changes_a_match_is_hidden() {
     let firewall = FortiGate::company();
-    let conditions = json!({"vlan-filter": "20", "tos-mask": "0xfc", "reputation-minimum": 3, "match-vip": "enable", "nat64": "enable"});
+    let conditions = json!({
+        "vlan-filter": "20", "tos-mask": "0xfc",
+        "reputation-minimum": 3, "match-vip": "enable", "nat64": "enable",
+    });
     firewall.update("root", "cmdb/firewall/policy", "20", conditions.clone());
     firewall.update(
         "root",
         "cmdb/firewall/policy",
         "20",
         json!({
-            "novel-switch": "enable", "novel-off": "disable", "novel-list": [], "internet-service-src": "enable",
-            "internet-service-src-negate": "enable", "internet-service-src-custom": ["partners"],
+            "novel-switch": "enable", "novel-off": "disable", "novel-list": [],
+            "internet-service-src": "enable", "internet-service-src-negate": "enable",
+            "internet-service-src-custom": ["partners"],
         }),
     );
     assert_has(
@@ -187,8 +202,8 @@ fn vips_show_forwards_filters_and_real_servers() {
     assert_eq!(
         vips[0],
         json!({
-            "name": "vip-www", "enabled": true, "external_ip": ["198.51.100.10"], "mapped_ip": ["172.16.10.10"],
-            "interface": ["wan1"], "comment": "Public web site",
+            "name": "vip-www", "enabled": true, "external_ip": ["198.51.100.10"],
+            "mapped_ip": ["172.16.10.10"], "interface": ["wan1"], "comment": "Public web site",
             "port_forward": {"protocol": "tcp", "external_port": "443", "mapped_port": "8443"},
         })
     );

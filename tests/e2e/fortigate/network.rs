@@ -15,7 +15,9 @@ fn interfaces_show_their_own_addresses() {
             "secondary_ips": ["10.20.11.1/24"], "ipv6_addresses": ["2001:db8:20:10::1/64"], "vlan_id": 10,
             "parent": "core", "description": "Server room", "management_access": "ping", "addressing": null,
         }),
-        json!({"name": "wan2", "ip": null, "addressing": "pppoe", "note": note, "mtu": 1492, "vlan_id": null}),
+        json!({
+            "name": "wan2", "ip": null, "addressing": "pppoe", "note": note, "mtu": 1492, "vlan_id": null,
+        }),
         json!({"name": "modem", "ip": "192.168.8.100/24", "addressing": "dhcp", "note": null}),
         json!({"name": "core", "members": ["internal3", "internal4"], "ipv6_addresses": null}),
         json!({"name": "internal5", "status": "down", "link": "down"}),
@@ -52,7 +54,10 @@ fn generated_interfaces_are_hidden_unless_policies_can_use_them() {
     session.break_paths(&["available-interfaces"], Fault::forbidden());
     assert_has(
         &session.ask("list_interfaces", json!({})),
-        json!({"hidden_internal": ["naf.root", "ssl.root", "wqtn.18.corp-wifi"], "hidden_internal_basis": "name_prefix"}),
+        json!({
+            "hidden_internal": ["naf.root",
+            "ssl.root", "wqtn.18.corp-wifi"], "hidden_internal_basis": "name_prefix",
+        }),
     );
 }
 

@@ -4,7 +4,7 @@ use fortitape_lab::{
     Fault,
     fortigate::{FortiGate, Size},
 };
-use proptest::prelude::*;
+use proptest::{prelude::*, sample::Index};
 use serde_json::{Value, json};
 
 use super::session::*;
@@ -32,8 +32,8 @@ proptest! {
             let (mut rows, mut offset) = (Vec::new(), json!(0));
             while !offset.is_null() {
                 let page = session.ask(tool, json!({"limit": limit, "offset": offset}));
-                let sizes = json!({"count": items(&page[field]).len(), "total_available": items(&whole).len(), "warning": null});
-                assert_has(&page, sizes);
+                let (count, total) = (items(&page[field]).len(), items(&whole).len());
+                assert_has(&page, json!({"count": count, "total_available": total, "warning": null}));
                 rows.extend_from_slice(items(&page[field]));
                 offset = page["next_offset"].clone();
             }
@@ -42,7 +42,7 @@ proptest! {
     }
 
     #[test]
-    fn filters_keep_the_right_rows_and_account_for_the_rest(seed: u64, picks: [(prop::sample::Index, bool); 6]) {
+    fn filters_keep_the_right_rows_and_account_for_the_rest(seed: u64, picks: [(Index, bool); 6]) {
         let firewall = firewall(seed);
         let table = firewall.get("root", "cmdb/firewall/policy");
         let mut session = Session::on(firewall);
@@ -59,16 +59,18 @@ proptest! {
             });
             let ids: Value = kept.map(|policy| policy["policyid"].clone()).collect();
             prop_assert_eq!(&column(&found["policies"], "id"), &ids);
-            let removed: u64 = found["filtered_out"].as_object().unwrap().values().flat_map(Value::as_u64).sum();
+            let counts = found["filtered_out"].as_object().unwrap();
+            let removed: u64 = counts.values().flat_map(Value::as_u64).sum();
             prop_assert_eq!(removed as usize + items(&ids).len(), items(&table).len());
         }
     }
 
     #[test]
-    fn references_agree_with_the_tables(seed: u64, picks: [prop::sample::Index; 8], lookup_works: bool) {
+    fn references_agree_with_the_tables(seed: u64, picks: [Index; 8], lookup_works: bool) {
         let firewall = firewall(seed);
-        let [addresses, groups, policies, routes] = ["firewall/address", "firewall/addrgrp", "firewall/policy", "router/static"]
-            .map(|table| firewall.get("root", &format!("cmdb/{table}")));
+        let [addresses, groups, policies, routes] =
+            ["firewall/address", "firewall/addrgrp", "firewall/policy", "router/static"]
+                .map(|table| firewall.get("root", &format!("cmdb/{table}")));
         let mut session = Session::on(firewall);
         if !lookup_works {
             session.break_paths(&["object/usage"], Fault::forbidden());

@@ -13,9 +13,10 @@ fn uses_are_followed_through_groups() {
     assert_has(
         &found,
         json!({
-            "verdict": "referenced", "safe_to_delete": false, "resolved_as": ["address"], "references": [direct],
-            "total_references": 1, "policies": [], "groups": [{"name": "domain-controllers", "kind": "address_group"}],
-            "expansion": {"max_depth": 3, "status": "complete", "deepest_depth": 3}, "note": null, "warning": null,
+            "verdict": "referenced", "safe_to_delete": false, "resolved_as": ["address"],
+            "references": [direct], "total_references": 1, "policies": [], "note": null, "warning": null,
+            "groups": [{"name": "domain-controllers", "kind": "address_group"}],
+            "expansion": {"max_depth": 3, "status": "complete", "deepest_depth": 3},
         }),
     );
     assert_eq!(
@@ -99,6 +100,9 @@ fn every_kind_gets_a_verdict() {
     }
     let exclusion = json!({"name": "staff-except-printers", "kind": "address_group", "excluded": true});
     assert_eq!(session.references("printers")["groups"], json!([exclusion]));
+    let binding = json!({"name": "public-services", "kind": "vip_group", "bound_interface": true});
+    assert_eq!(session.references("wan1")["groups"], json!([binding]));
+    assert_eq!(session.references("office")["groups"], json!([{"name": "staff", "kind": "zone"}]));
     let route = json!({"seq_num": 4, "referenced_as": "destination_address"});
     assert_eq!(session.references("branch-net")["routes"], json!([route]));
 }

@@ -237,7 +237,15 @@ impl Tool for FindDevice {
             })
             .collect();
         devices.sort_by_cached_key(|device| first_set([&*device.view.ip, &device.view.mac]).to_owned());
-        let note = if query.ip.is_some() { prefer_exact(&mut devices) } else { String::new() };
+        let note = match query.ip.or(query.network.map(|network| network.addr())) {
+            Some(IpAddr::V6(_)) => {
+                "DHCPv6 leases and IPv6 neighbours are not read, so such a host may still \
+                exist. Look for its MAC or its name."
+                    .to_owned()
+            }
+            Some(IpAddr::V4(_)) => prefer_exact(&mut devices),
+            None => String::new(),
+        };
         Ok(Devices { count: devices.len(), query: self.query, devices, note, error: "" })
     }
 }

@@ -40,6 +40,9 @@ struct GroupMention {
     /// Whether the group names it as an exclusion.
     #[serde(skip_serializing_if = "unset")]
     excluded: bool,
+    /// Whether it is the interface that a VIP group is bound to, and no member.
+    #[serde(skip_serializing_if = "unset")]
+    bound_interface: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -203,7 +206,9 @@ impl<'a> Scan<'a> {
             ]);
             if !roles.is_empty() {
                 let excluded = roles.contains(&"exclusion");
-                self.mentions.groups.push(GroupMention { name: group.name.clone(), kind, excluded });
+                let bound_interface = roles.contains(&"interface") && namespace != Namespace::Interface;
+                let name = group.name.clone();
+                self.mentions.groups.push(GroupMention { name, kind, excluded, bound_interface });
             }
             self.define(table, group.fields.name);
         }
