@@ -8,7 +8,7 @@ use std::{collections::HashSet, path::Path};
 use anyhow::{anyhow, bail};
 use fortitape_driver::{Prepared, Replay, Source, unreadable};
 use fortitape_interface::Safety;
-use fortitape_tape::{Difference, differences, format::Call};
+use fortitape_tape::{Difference, Recording, differences, format::Call};
 use fortitape_wire::mask::{ArgumentSecrets, PLACEHOLDER_START};
 pub use junit::junit;
 use serde_json::Value;
@@ -85,7 +85,13 @@ pub fn recorded(cassette: &Path, state: Option<&Path>) -> anyhow::Result<Report>
     each_call(cassette, &toolbox, |number, call| {
         let (mut verdict, mut unused) =
             (Verdict::Skipped("it was interrupted when it was recorded"), Vec::new());
-        if !call.interrupted {
+        if call.tool == Recording::HTTP {
+            // No tool stands between the exchange and its client, so it need only be readable.
+            for exchange in &call.exchanges {
+                player.cassette().request(exchange).and_then(|_| player.cassette().answer(exchange))?.ok();
+            }
+            verdict = Verdict::Same;
+        } else if !call.interrupted {
             let tool = match toolbox.describe(&call.tool) {
                 Ok(tool) => tool,
                 Err(error) => return Ok((Verdict::Different(error.message), unused)),
@@ -140,7 +146,9 @@ pub fn against(live: &Toolbox, cassette: &Path, ignored: &[String]) -> anyhow::R
             || matches!(&difference.path[..], [top] if CONNECTION_FIELDS.contains(&top.as_str()))
     };
     each_call(cassette, &toolbox, |number, call| {
-        let verdict = if toolbox.describe(&call.tool).is_ok_and(|tool| tool.ceiling > Safety::Read) {
+        let verdict = if call.tool == Recording::HTTP {
+            Verdict::Skipped("another client made it")
+        } else if toolbox.describe(&call.tool).is_ok_and(|tool| tool.ceiling > Safety::Read) {
             Verdict::Skipped("it writes")
         } else if call.exchanges.is_empty() {
             Verdict::Skipped("it reads nothing from the appliance")

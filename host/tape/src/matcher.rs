@@ -1,15 +1,13 @@
 //! When two requests, or two calls, are the same. Keys are derived and never the stored truth.
 
 use fortitape_interface::{Body, Request};
-use fortitape_wire::decoded_segments;
+use fortitape_wire::{decoded_segments, headers};
 use regex::Regex;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 pub type Key = [u8; 32];
 
-/// The headers that make a request another request.
-const IDENTIFYING_HEADERS: [&str; 1] = ["x-chat-session-id"];
 const VARYING: &str = "<varies>";
 
 #[derive(Clone, Default)]
@@ -42,8 +40,7 @@ impl Matcher {
 
     /// What counts in a request, in a form that can be hashed and compared.
     pub(crate) fn canonical(&self, request: &Request) -> Value {
-        let identifying =
-            request.headers.iter().filter(|(name, _)| IDENTIFYING_HEADERS.contains(&name.as_str()));
+        let identifying = request.headers.iter().filter(|(name, _)| headers::is_identifying(name));
         let segments = decoded_segments(&request.path).map(|segment| content(&segment.into()));
         json!({
             "target": request.target,

@@ -1,5 +1,5 @@
 use fortitape_interface::{Answer, FailureKind, Request};
-use fortitape_wire::mask::Masked;
+use fortitape_wire::mask::{Masked, Witnessed};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -19,6 +19,24 @@ pub struct Recording {
 }
 
 impl Recording {
+    /// Stands for the tool in a call that is one exchange of some other client. No tool has this name.
+    pub const HTTP: &str = "http";
+    /// The result of such a call. Its exchange says all there is to say.
+    pub const HTTP_RESULT: &str = "{}";
+
+    /// Another client's exchange, which took `ms`.
+    pub fn of_client(exchange: Witnessed, started: Timestamp, ms: u64, calls_before: u32) -> Self {
+        Self {
+            tool: Self::HTTP.to_owned(),
+            arguments: Masked::no_arguments(),
+            started,
+            calls_before,
+            entropy: String::new(),
+            exchanges: vec![(exchange.request.into_inner(), exchange.answer, ms)],
+            interrupted: false,
+        }
+    }
+
     /// Whether the call tried an appliance and never got in. That says nothing about the appliance,
     /// and recording it would spoil a good cassette.
     pub fn never_got_in(&self) -> bool {

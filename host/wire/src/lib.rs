@@ -4,6 +4,7 @@
 
 mod appliance;
 mod cache;
+pub mod headers;
 mod login;
 pub mod mask;
 pub mod notes;

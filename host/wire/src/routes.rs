@@ -93,7 +93,9 @@ impl Route {
 
 fn fortigate(method: &str, path: &[&str]) -> (Safety, Scope, Role) {
     match (method, path) {
-        (_, ["logincheck" | "logout"] | ["api", "v2", "authentication"]) => (Read, Scope::State, Role::Login),
+        (_, ["logincheck" | "logindisclaimer" | "logout"] | ["api", "v2", "authentication"]) => {
+            (Read, Scope::State, Role::Login)
+        }
         ("GET", ["api", "v2", "cmdb", "system.snmp", "community", ..]) => {
             (Read, Scope::State, Role::SnmpCommunities)
         }

@@ -106,7 +106,7 @@ impl<T: Transport> Login<T> {
 
     pub async fn send(&self, request: Request, is_read: bool) -> Answer {
         let (session, response) = self.attempt(request.clone(), is_read, None).await?;
-        if self.credential.auth() == Auth::Token || !self.has_expired(&response) {
+        if self.credential.auth() == Auth::Token || !has_expired(&response) {
             return Ok(response);
         }
         // The appliance refused before acting, so even a write may go again.
@@ -212,11 +212,6 @@ impl<T: Transport> Login<T> {
         Ok(response)
     }
 
-    fn has_expired(&self, response: &Response) -> bool {
-        response.status == 401
-            || (response.status == 403 && response.body.to_text().contains("signature has expired"))
-    }
-
     fn token_rejected(&self) -> SignInError {
         SignInError::Rejected(
             match self.product {
@@ -254,6 +249,11 @@ impl Session {
         let headers = vec![("authorization".to_owned(), format!("{scheme} {token}"))];
         Self { headers, keys: vec![token.to_owned()], sign_out: None }
     }
+}
+
+pub fn has_expired(response: &Response) -> bool {
+    response.status == 401
+        || (response.status == 403 && response.body.to_text().contains("signature has expired"))
 }
 
 fn locked_out(alias: &str) -> SignInError {

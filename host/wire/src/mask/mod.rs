@@ -5,12 +5,14 @@
 //! sits and never from its value.
 
 mod arguments;
+mod learnt;
 mod literal;
 mod names;
 pub(crate) mod restore;
 mod scan;
 mod schema;
 mod shapes;
+mod witness;
 
 use std::{ops::Deref, sync::Arc};
 
@@ -21,6 +23,7 @@ use names::Names;
 use scan::{Extent, Found};
 pub(crate) use schema::{password_fields, schema_request};
 use sha2::{Digest, Sha256};
+pub use witness::{Witness, Witnessed, turns_away, without_secrets};
 
 use crate::{Route, routes::Role};
 

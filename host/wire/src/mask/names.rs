@@ -59,6 +59,10 @@ pub struct Names<'a> {
 impl<'a> Names<'a> {
     pub const ARGUMENTS: Self = Self { source: Source::Arguments, more: &[] };
 
+    pub fn of_parameters(more: &'a [String]) -> Self {
+        Self { source: Source::Arguments, more }
+    }
+
     pub fn of_replies(product: Product, names_are_secret: bool, more: &'a [String]) -> Self {
         let source = match product {
             Product::FortiGate => Source::FortiGate { names_are_secret },

@@ -1,0 +1,144 @@
+//! The password fields that FortiSOAR's schemas have declared, as far as a witness has seen them.
+//!
+//! Each name counts only where its schema does: a connector's password `value` is no filter's `value`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fortitape_interface::{Request, Response};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::schema_request;
+use crate::{Route, Scope};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+const CONNECTORS: &str = "/api/integration/connectors/";
+
+#[derive(Default)]
+pub struct Learnt {
+    of_records: BTreeSet<String>,
+    /// Whether that covers every module.
+    knows_all_modules: bool,
+    /// By a connector's name, and by its id.
+    of_connectors: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl Learnt {
+    /// `reply` is a success.
+    pub fn learn(&mut self, route: Route, request: &Request, reply: &Response) {
+        let json = || serde_json::from_str::<Value>(&reply.body.to_text()).unwrap_or_default();
+        if route.scope == Scope::Schema {
+            self.of_records.extend(declared(&json(), "formType"));
+            let whole = schema_request("");
+            if request.path == whole.path && whole.query.iter().all(|pair| request.query.contains(pair)) {
+                self.knows_all_modules = true;
+            }
+            self.knows_all_modules &= route.is_read();
+        } else if request.path.starts_with(CONNECTORS) {
+            let definition = json();
+            if definition.get("operations").is_some() {
+                for connector in ["name", "id"].into_iter().filter_map(|key| text(&definition[key])) {
+                    self.of_connectors.entry(connector).or_default().extend(declared(&definition, "type"));
+                }
+            }
+        }
+    }
+
+    /// The names of the secret fields in a request and in its reply.
+    pub fn fields_of(&self, route: Route, request: &Request) -> Vec<String> {
+        if route.is_about_records() {
+            self.of_records.iter().cloned().collect()
+        } else if request.path.starts_with("/api/auth/") {
+            // A new API key is shown as `api_key.key`.
+            vec!["key".to_owned()]
+        } else if let Some((connector, _)) = connector_of(request) {
+            match self.of_connectors.get(&connector) {
+                Some(own) => own.iter().cloned().collect(),
+                None => self.of_connectors.values().flatten().cloned().collect(),
+            }
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// What a query's filters compare password fields with.
+    pub fn filter_values(&self, route: Route, request: &Request) -> Vec<String> {
+        if !route.is_about_records() || self.of_records.is_empty() {
+            return Vec::new();
+        }
+        let body = serde_json::from_slice(request.body.as_bytes()).unwrap_or_default();
+        let is_secret = |leaf: &&Value| leaf["field"].as_str().is_some_and(|it| self.of_records.contains(it));
+        nodes(&body).filter(is_secret).filter_map(|leaf| text(&leaf["value"])).collect()
+    }
+
+    pub fn lacking(&self, route: Route, request: &Request) -> Option<Request> {
+        if route.is_about_records() {
+            return (!self.knows_all_modules).then(|| schema_request(&request.target));
+        }
+        let (connector, version) = connector_of(request)?;
+        let encoded = |segment: &str| utf8_percent_encode(segment, RESERVED).to_string();
+        let path = match version {
+            _ if self.of_connectors.contains_key(&connector) => return None,
+            _ if connector.is_empty() || connector.starts_with('.') => return None,
+            _ if connector.parse::<u64>().is_ok() => format!("{CONNECTORS}{connector}/"),
+            version => {
+                let version = version.filter(|version| !version.starts_with('.'))?;
+                format!("{CONNECTORS}{}/{}/", encoded(&connector), encoded(&version))
+            }
+        };
+        Some(Request::new(&request.target, "POST", path).with_json(&json!({})))
+    }
+
+    pub fn do_without(&mut self, schema: &Request) {
+        match schema.path.strip_prefix(CONNECTORS).and_then(|rest| rest.split('/').next()) {
+            Some(connector) => {
+                self.of_connectors
+                    .entry(percent_decode_str(connector).decode_utf8_lossy().into())
+                    .or_default();
+            }
+            None => self.knows_all_modules = true,
+        }
+    }
+}
+
+/// The name or id, and the version, of the connector to which a request gives settings or parameters.
+fn connector_of(request: &Request) -> Option<(String, Option<String>)> {
+    let rest = request.path.strip_prefix("/api/integration/")?;
+    let body: Value = serde_json::from_slice(request.body.as_bytes()).ok()?;
+    if !["config", "params"].iter().any(|key| body[key].is_object()) {
+        return None;
+    }
+    if let ["connectors", "healthcheck", name, version, ..] = rest.split('/').collect::<Vec<_>>()[..] {
+        return Some((name.to_owned(), Some(version.to_owned())));
+    }
+    let first = |keys: [&str; 2]| keys.into_iter().find_map(|key| text(&body[key]));
+    Some((
+        first(["connector", "connector_name"]).unwrap_or_default(),
+        first(["version", "connector_version"]),
+    ))
+}
+
+/// The names of the fields whose `kind` is `password`, at any depth.
+fn declared(schema: &Value, kind: &str) -> impl Iterator<Item = String> {
+    let is_password =
+        move |field: &&Value| field[kind].as_str().is_some_and(|it| it.eq_ignore_ascii_case("password"));
+    nodes(schema).filter(is_password).filter_map(|field| text(&field["name"]))
+}
+
+fn nodes(top: &Value) -> impl Iterator<Item = &Value> {
+    let mut waiting = vec![top];
+    std::iter::from_fn(move || {
+        let node = waiting.pop()?;
+        waiting.extend(node.as_array().into_iter().flatten());
+        waiting.extend(node.as_object().into_iter().flat_map(|fields| fields.values()));
+        Some(node)
+    })
+}
+
+fn text(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) if !text.is_empty() => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    }
+}
