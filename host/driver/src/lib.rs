@@ -8,6 +8,7 @@ mod call;
 mod catalogue;
 mod choices;
 mod driver;
+pub mod http;
 mod live;
 pub mod mcp;
 mod replay;

@@ -1,11 +1,40 @@
 //! Tools and their outcomes in MCP's terms, whichever server carries them.
 
+use anyhow::ensure;
 use fortitape_interface::{Safety, ToolInfo};
 use serde_json::{Map, Value, json};
+use subtle::ConstantTimeEq;
 
 use crate::{Outcome, Provenance};
 
 pub const SERVER_NAME: &str = "fortitape";
+pub const TOKEN_VARIABLE: &str = "FORTITAPE_MCP_TOKEN";
+const SHORTEST_TOKEN: usize = 8;
+
+/// What a client must send to a server on HTTP.
+#[derive(Clone)]
+pub struct Token(String);
+
+impl Token {
+    pub fn new(token: String) -> anyhow::Result<Self> {
+        ensure!(
+            token.len() >= SHORTEST_TOKEN,
+            "{TOKEN_VARIABLE} must have at least {SHORTEST_TOKEN} characters"
+        );
+        Ok(Self(token))
+    }
+
+    /// Checks an `Authorization` header. The error is the body of a 401.
+    pub fn admit(&self, authorization: Option<&str>) -> Result<(), String> {
+        let is_right = |(scheme, given): (&str, &str)| {
+            scheme.eq_ignore_ascii_case("bearer") && bool::from(given.as_bytes().ct_eq(self.0.as_bytes()))
+        };
+        match authorization.and_then(|header| header.split_once(' ')).is_some_and(is_right) {
+            true => Ok(()),
+            false => Err(format!("Send `Authorization: Bearer` with the value of {TOKEN_VARIABLE}.\n")),
+        }
+    }
+}
 
 pub fn instructions(is_live: bool) -> String {
     let source = match is_live {

@@ -12,17 +12,14 @@ use axum::{
     response::{IntoResponse, Response},
     serve::ListenerExt,
 };
+use fortitape_driver::mcp::{TOKEN_VARIABLE, Token};
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::local::LocalSessionManager,
 };
-use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::Handler;
-
-pub const TOKEN_VARIABLE: &str = "FORTITAPE_MCP_TOKEN";
-const SHORTEST_TOKEN: usize = 8;
 
 pub async fn serve(
     handler: Handler,
@@ -37,8 +34,7 @@ pub async fn serve(
         "serving live appliances, or any address but loopback, needs a token: set {TOKEN_VARIABLE}, and have clients \
          send `Authorization: Bearer TOKEN`"
     );
-    let is_long_enough = token.as_ref().is_none_or(|token| token.len() >= SHORTEST_TOKEN);
-    ensure!(is_long_enough, "{TOKEN_VARIABLE} must have at least {SHORTEST_TOKEN} characters");
+    let token = token.map(Token::new).transpose()?;
 
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
     let bound = listener.local_addr()?;
@@ -57,7 +53,7 @@ pub async fn serve(
     );
     let mut router = Router::new().nest_service("/mcp", service);
     if let Some(token) = token {
-        router = router.layer(middleware::from_fn_with_state(Arc::<str>::from(token), authorize));
+        router = router.layer(middleware::from_fn_with_state(token, authorize));
     }
     on_listening(bound);
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
@@ -65,18 +61,10 @@ pub async fn serve(
     Ok(())
 }
 
-async fn authorize(State(token): State<Arc<str>>, request: Request, next: Next) -> Response {
-    let given =
-        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    match given {
-        Some((scheme, given))
-            if scheme.eq_ignore_ascii_case("bearer")
-                && bool::from(given.as_bytes().ct_eq(token.as_bytes())) =>
-        {
-            next.run(request).await
-        }
-        _ => {
-            let advice = format!("Send `Authorization: Bearer` with the value of {TOKEN_VARIABLE}.\n");
+async fn authorize(State(token): State<Token>, request: Request, next: Next) -> Response {
+    match token.admit(request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok())) {
+        Ok(()) => next.run(request).await,
+        Err(advice) => {
             (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], advice).into_response()
         }
     }

@@ -8,9 +8,9 @@ use std::{
     sync::{Arc, atomic::Ordering},
 };
 
+pub use fortitape_driver::mcp::TOKEN_VARIABLE;
 use handler::Handler;
 pub use handler::describe;
-pub use http::TOKEN_VARIABLE;
 use rmcp::{ServiceExt, service::ServerInitializeError};
 use tokio_util::sync::CancellationToken;
 

@@ -1,8 +1,10 @@
-//! zstd, a piece at a time.
+//! zstd through its C library.
 
 use std::io::{self, Read, Write};
 
 use zstd::stream::raw::{self, Operation};
+
+use super::Piece;
 
 /// An open frame. What has been taken from it so far can be decompressed even if it never ends.
 pub struct Frame(zstd::Encoder<'static, Vec<u8>>);
@@ -40,12 +42,6 @@ pub struct Stream<'a> {
     decoder: raw::Decoder<'static>,
     rest: &'a [u8],
     buffer: Vec<u8>,
-}
-
-pub struct Piece<'a> {
-    pub bytes: &'a [u8],
-    /// Whether a frame ended here, with its checksum right.
-    pub ends_frame: bool,
 }
 
 impl<'a> Stream<'a> {
