@@ -1,5 +1,7 @@
 //! Runs the fortitape tools against appliances or cassettes.
 //!
+//! A [`Toolbox`] is the way in. This one answers from a cassette, with no settings and no network:
+//!
 //! ```
 //! use fortitape::{Options, Toolbox};
 //!
@@ -8,6 +10,40 @@
 //! assert_eq!(found["devices"][0]["ip"], "10.20.30.84");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Errors
+//!
+//! A failed call is a [`ToolError`], whose `kind` is for programs and whose message says what to try
+//! next. What a cassette cannot answer is an error too, never an empty result:
+//!
+//! ```
+//! use fortitape::{ErrorType, Options, Toolbox};
+//!
+//! let toolbox = Toolbox::demo(Options::default())?;
+//! let miss = toolbox.call("list_policies", serde_json::json!({"vdom": "branch"})).unwrap_err();
+//! assert_eq!(miss.kind, ErrorType::NotRecorded);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Recording
+//!
+//! [`settings::Settings::load`] finds the appliances as the command does. Tools only read unless
+//! [`Options::allow`] says more.
+//!
+//! ```no_run
+//! use fortitape::{Options, Record, Toolbox, settings::Settings};
+//!
+//! let record = Record::Append("firewall.jsonl.zst".into());
+//! let toolbox = Toolbox::live(Settings::load(None)?, Some(record), Options::default())?;
+//! toolbox.call("list_policies", serde_json::json!({}))?;
+//! toolbox.close(true)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`Toolbox::tools`] gives the catalogue with its schemas, [`mcp::serve`] offers a toolbox to agents,
+//! and [`verify::recorded`] checks that a cassette still replays to the same bytes.
+//!
+//! # Threads
 //!
 //! Calls block, and a [`Toolbox`] may be shared between threads. From async code, use your
 //! executor's `spawn_blocking`.
@@ -32,3 +68,7 @@ pub use live::{Check, CheckStatus, check};
 pub use recorder::Record;
 pub use runtime::COMPONENT;
 pub use toolbox::{Options, Toolbox};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Manual;

@@ -5,6 +5,7 @@
 #![cfg(target_family = "wasm")]
 
 mod contents;
+mod exchange;
 mod linked;
 mod live;
 mod mcp;

@@ -52,9 +52,8 @@ impl Live {
         Ok(Self { session, appliances: instances.into_iter().map(connect).collect::<anyhow::Result<_>>()? })
     }
 
-    pub fn sign_out(self: &Arc<Self>) {
-        let live = self.clone();
-        block_on(async move { drop(join_all(live.appliances.iter().map(Appliance::sign_out)).await) });
+    pub fn sign_out(&self) {
+        block_on(join_all(self.appliances.iter().map(Appliance::sign_out)));
     }
 
     async fn send(&self, request: &Request, secrets: &ArgumentSecrets) -> Answer {
@@ -97,12 +96,9 @@ impl fortitape_driver::LiveCall for LiveCall {
         secrets: &ArgumentSecrets,
         _: &CancellationToken,
     ) -> Result<Vec<(Answer, u64)>, ToolError> {
-        let (live, secrets, began) = (self.0.clone(), secrets.clone(), Instant::now());
-        Ok(block_on(async move {
-            let timed =
-                async |request| (live.send(request, &secrets).await, began.elapsed().as_millis() as u64);
-            join_all(batch.iter().map(|(request, _)| timed(request))).await
-        }))
+        let began = Instant::now();
+        let timed = async |request| (self.0.send(request, secrets).await, began.elapsed().as_millis() as u64);
+        Ok(block_on(join_all(batch.iter().map(|(request, _)| timed(request)))))
     }
 
     fn sleep(&self, milliseconds: u64, _: &CancellationToken) {

@@ -9,14 +9,15 @@ use fortitape_driver::{
 use fortitape_interface::Safety;
 use wasip2::http::types::{IncomingRequest, ResponseOutparam};
 use wstd::{
-    http::{Body, Method, Request, Response, StatusCode, request::try_from_incoming, server::Responder},
+    http::{
+        Body, BodyExt, Method, Request, Response, StatusCode, request::try_from_incoming, server::Responder,
+    },
     runtime::block_on,
 };
 
 use crate::{
     mcp,
     source::{ALLOW, Environment, Source},
-    transport,
 };
 
 const MAX_REQUEST_BYTES: usize = 4 << 20;
@@ -63,7 +64,7 @@ fn answer(request: Request<Body>) -> Result<Response<Body>, Refusal> {
         ));
     }
     let too_large = format!("A request may have at most {} MiB.", MAX_REQUEST_BYTES >> 20);
-    let message = block_on(transport::read(body, MAX_REQUEST_BYTES))
+    let message = block_on(read(body))
         .map_err(|error| Refusal(StatusCode::BAD_REQUEST, format!("The request broke off: {error:#}.")))?
         .ok_or(Refusal(StatusCode::PAYLOAD_TOO_LARGE, too_large))?;
 
@@ -72,6 +73,18 @@ fn answer(request: Request<Body>) -> Result<Response<Body>, Refusal> {
         (status, Some(json)) => response(status, "application/json", json.to_string()),
         (status, None) => response(status, "text/plain", String::new()),
     })
+}
+
+/// None if it is too large.
+async fn read(body: Body) -> anyhow::Result<Option<Vec<u8>>> {
+    let (mut body, mut content) = (body.into_boxed_body(), Vec::new());
+    while let Some(frame) = body.frame().await {
+        content.extend_from_slice(&frame?.into_data().unwrap_or_default());
+        if content.len() > MAX_REQUEST_BYTES {
+            return Ok(None);
+        }
+    }
+    Ok(Some(content))
 }
 
 /// Always needed: a component cannot see whether its runtime listens on loopback only.

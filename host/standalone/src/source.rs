@@ -78,7 +78,7 @@ impl Source {
         let driver = &self.driver;
         let outcome = driver.prepare(tool, arguments).and_then(|call| driver.run(call, &Control::default()));
         // Nothing tells an instance that it is about to be dropped.
-        self.live.iter().for_each(Live::sign_out);
+        self.live.iter().for_each(|live| live.sign_out());
         outcome.unwrap_or_else(|error| driver.failure(tool, error))
     }
 

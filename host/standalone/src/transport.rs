@@ -5,18 +5,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 use fortitape_driver::http::{self, Fault, MAX_REPLY_BYTES, Outgoing};
 use fortitape_interface::{Request, Response, Target};
 use fortitape_wire::{Broken, Transport};
 use tokio::sync::Semaphore;
-use wstd::{
-    future::FutureExt,
-    http::{Body, BodyExt, Client, ErrorCode},
-};
+use wstd::{future::FutureExt, http::ErrorCode};
 
-use crate::live::TRUST;
+use crate::{exchange::Exchange, live::TRUST};
 
 pub struct Http {
     target: Target,
@@ -27,18 +23,6 @@ pub struct Http {
 impl Http {
     pub fn new(target: Target) -> Self {
         Self { target, slots: Semaphore::new(http::MAX_CONCURRENT_REQUESTS), created: Instant::now() }
-    }
-
-    fn build(&self, request: &Request) -> anyhow::Result<(wstd::http::Request<Body>, Duration)> {
-        let Outgoing { url, headers, body, timeout } = Outgoing::new(&self.target, request)?;
-        let mut builder = wstd::http::Request::builder().method(request.method.as_str()).uri(url.as_str());
-        for (name, value) in headers.into_iter().chain([("accept-encoding", "gzip")]) {
-            builder = builder.header(name, value);
-        }
-        if let Some(body) = body {
-            builder = builder.header("content-length", body.len());
-        }
-        Ok((builder.body(body.unwrap_or_default().into())?, timeout))
     }
 
     fn explain(&self, request: &Request, error: &anyhow::Error) -> Broken {
@@ -67,11 +51,14 @@ impl Http {
 impl Transport for Http {
     async fn send(&self, request: &Request) -> Result<Response, Broken> {
         let fail = |fault: Fault| fault.explain(&self.target, request);
-        let (built, timeout) = self.build(request).map_err(|_| fail(Fault::Invalid))?;
+        let outgoing = Outgoing::new(&self.target, request).map_err(|_| fail(Fault::Invalid))?;
+        let timeout = wstd::time::Duration::from(outgoing.timeout);
+        let exchange = Exchange::new(&request.method, outgoing).ok_or_else(|| fail(Fault::Invalid))?;
         let _slot = self.slots.acquire().await;
-        let exchanged = exchange(built, timeout).timeout(wstd::time::Duration::from(timeout)).await;
-        let reply =
-            exchanged.map_err(|_| fail(Fault::TimedOut))?.map_err(|error| self.explain(request, &error))?;
+        let ended = exchange.run().timeout(timeout).await.map_err(|_| fail(Fault::TimedOut))?;
+        let reply = ended
+            .and_then(|reply| reply.map_or(Ok(None), decoded))
+            .map_err(|error| self.explain(request, &error))?;
         reply.ok_or_else(|| fail(Fault::TooLarge))
     }
 
@@ -84,38 +71,13 @@ impl Transport for Http {
     }
 }
 
-/// None if the reply is too large.
-async fn exchange(request: wstd::http::Request<Body>, timeout: Duration) -> anyhow::Result<Option<Response>> {
-    let mut client = Client::new();
-    client.set_connect_timeout(timeout.mul_f32(http::CONNECT_SHARE));
-    // Runtimes have their own defaults, which may be shorter.
-    client.set_first_byte_timeout(timeout);
-    client.set_between_bytes_timeout(timeout);
-    let (mut head, body) = client.send(request).await?.into_parts();
-    let Some(mut body) = read(body, MAX_REPLY_BYTES).await? else { return Ok(None) };
-    if head.headers.get("content-encoding").is_some_and(|encoding| encoding == "gzip") {
-        head.headers.remove("content-encoding");
-        let packed = std::mem::take(&mut body);
-        MultiGzDecoder::new(packed.as_slice()).take(MAX_REPLY_BYTES as u64 + 1).read_to_end(&mut body)?;
+/// None if it expands past the limit.
+fn decoded(mut reply: Response) -> anyhow::Result<Option<Response>> {
+    if reply.header("content-encoding") == Some("gzip") {
+        let mut body = Vec::new();
+        MultiGzDecoder::new(reply.body.as_bytes()).take(MAX_REPLY_BYTES as u64 + 1).read_to_end(&mut body)?;
+        reply.headers.retain(|(name, _)| name != "content-encoding");
+        reply.body = body.into();
     }
-    let headers =
-        http::reply_headers(head.headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes())));
-    Ok((body.len() <= MAX_REPLY_BYTES).then(|| Response {
-        status: head.status.as_u16(),
-        headers,
-        body: body.into(),
-    }))
-}
-
-/// None if it is over `limit` bytes.
-pub async fn read(body: Body, limit: usize) -> anyhow::Result<Option<Vec<u8>>> {
-    let (mut body, mut content) = (body.into_boxed_body(), Vec::new());
-    while let Some(frame) = body.frame().await {
-        let chunk: Bytes = frame?.into_data().unwrap_or_default();
-        if content.len() + chunk.len() > limit {
-            return Ok(None);
-        }
-        content.extend_from_slice(&chunk);
-    }
-    Ok(Some(content))
+    Ok((reply.body.as_bytes().len() <= MAX_REPLY_BYTES).then_some(reply))
 }

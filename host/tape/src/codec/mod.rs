@@ -26,7 +26,7 @@ mod tests {
         ($codec:ident, $bytes:expr) => {
             (|| {
                 let (mut stream, mut content, mut is_whole) =
-                    ($codec::Stream::new($bytes).ok()?, Vec::new(), false);
+                    ($codec::Stream::new($bytes).ok()?, Vec::<u8>::new(), false);
                 while let Some(piece) = stream.next_piece().ok()? {
                     content.extend(piece.bytes);
                     is_whole = piece.ends_frame;
