@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench import report
 from bench.context import BenchError, Context
-from bench.sections import interfaces, large, recording, replay, slow_link, soar_replay, soar_wait
+from bench.sections import hosts, interfaces, large, recording, replay, sandbox, slow_link, soar_replay, soar_wait
 
 SECTIONS = {
     "replay": replay,
@@ -18,6 +18,8 @@ SECTIONS = {
     "large": large,
     "recording": recording,
     "interfaces": interfaces,
+    "sandbox": sandbox,
+    "hosts": hosts,
     "soar-replay": soar_replay,
     "soar-wait": soar_wait,
 }
