@@ -1,0 +1,21 @@
+"""The files that scripts/release makes."""
+
+from hashlib import sha256
+
+from hosts import DIST, ROOT
+
+
+def test_every_file_has_its_checksum():
+    listed = dict(line.split()[::-1] for line in (DIST / "SHA256SUMS").read_text().splitlines())
+    names = ["fortitape-standalone.wasm", "fortitape-tools.wasm", "fortitape.html", "standalone.wit", "tools.wit"]
+    assert listed == {name: sha256((DIST / name).read_bytes()).hexdigest() for name in names}
+
+
+def test_no_component_names_a_folder_of_the_machine_that_built_it():
+    for name in ["fortitape-standalone.wasm", "fortitape-tools.wasm"]:
+        wasm = (DIST / name).read_bytes()
+        assert b"registry/src" not in wasm and f"{ROOT}/host".encode() not in wasm
+
+
+def test_the_plain_component_that_ships_is_under_4_mb():
+    assert (ROOT / "host" / "component" / "tools.wasm").stat().st_size < 4_000_000
