@@ -9,6 +9,7 @@ mod fortigate;
 mod fortisoar;
 mod host;
 mod schema;
+mod snapshot;
 mod tool;
 
 use std::rc::Rc;
@@ -21,7 +22,7 @@ type Result<T, E = ToolError> = std::result::Result<T, E>;
 
 /// Every tool, in the order of the catalogue.
 fn registry() -> impl Iterator<Item = &'static Entry> {
-    [fortigate::TOOLS, fortisoar::TOOLS, fortiai::TOOLS].into_iter().flatten()
+    [fortigate::TOOLS, fortisoar::TOOLS, fortiai::TOOLS, snapshot::TOOLS].into_iter().flatten()
 }
 
 /// The `list-tools` export.

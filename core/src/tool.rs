@@ -34,6 +34,8 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     const CEILING: Safety = Self::SAFETY;
     /// Whether it runs connector operations, which the operator can allow one by one.
     const RUNS_OPERATIONS: bool = false;
+    /// Whether it is offered whichever product is configured.
+    const ANY_PRODUCT: bool = false;
     /// Arguments that callers give as local paths, each with the names that the host must skip.
     const FILES: &[(&str, &[&str])] = &[];
 
@@ -106,6 +108,7 @@ fn describe<T: Tool>() -> ToolInfo {
         by_default: T::TOOLSET.by_default,
         safety: T::SAFETY,
         ceiling: T::CEILING,
+        any_product: T::ANY_PRODUCT,
         runs_operations: T::RUNS_OPERATIONS,
         input_schema: schema::input::<T, <T::Api as Api>::Scope>(),
         output_schema: T::Api::finish_schema(schema::output::<<T::Api as Api>::Label, T::Output>()),

@@ -53,6 +53,9 @@ pub struct ToolInfo {
     pub title: String,
     pub description: String,
     pub product: Product,
+    /// Whether it serves every product, and not only `product`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub any_product: bool,
     pub toolset: String,
     /// Whether the toolset is on without being asked for.
     pub by_default: bool,

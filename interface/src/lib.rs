@@ -6,6 +6,7 @@ mod bindings;
 mod catalogue;
 mod error;
 mod http;
+pub mod snapshot;
 mod target;
 
 pub use catalogue::{FileArgument, Safety, ToolInfo};
@@ -16,5 +17,6 @@ pub use target::{Auth, Product, Target};
 /// The names that the `setting` import knows.
 pub mod setting {
     pub const ALLOW: &str = "allow";
+    pub const COVERAGE: &str = "coverage";
     pub const OUTPUT_CAP: &str = "output-cap";
 }

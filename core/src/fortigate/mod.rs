@@ -7,6 +7,7 @@ mod api;
 mod listing;
 mod model;
 mod net;
+pub(crate) mod snapshot;
 mod tools;
 mod wire;
 

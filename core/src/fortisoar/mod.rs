@@ -9,6 +9,7 @@ mod modules;
 mod picklists;
 mod playbooks;
 pub mod records;
+pub mod snapshot;
 
 use crate::tool::{Entry, entry};
 

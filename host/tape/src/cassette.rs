@@ -115,6 +115,11 @@ impl Cassette {
         &self.index.unsettled
     }
 
+    /// Whether it holds a write to this target.
+    pub fn has_written_to(&self, target: &str) -> bool {
+        self.index.writes.iter().any(|write| write.target == target)
+    }
+
     /// Changes when the content does.
     pub fn fingerprint(&self) -> u32 {
         self.fingerprint.clone().finalize()

@@ -13,13 +13,14 @@ mod player;
 mod recording;
 mod scan;
 mod seal;
+pub mod snapshot;
 mod writer;
 
 pub use cassette::{Cassette, Condition};
 pub use difference::{Difference, differences};
 pub use error::Error;
 pub use matcher::Matcher;
-pub use player::{Playback, Player, Progress};
+pub use player::{Miss, Playback, Player, Progress};
 pub use recording::Recording;
 pub use writer::{Contents, Writer};
 

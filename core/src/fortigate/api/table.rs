@@ -66,6 +66,11 @@ impl<T> Table<T> {
         table
     }
 
+    /// An endpoint, with its rows read as another type.
+    pub const fn of(endpoint: &Endpoint) -> Self {
+        Self { endpoint: *endpoint, rows: PhantomData }
+    }
+
     pub const fn endpoint(&self) -> &Endpoint {
         &self.endpoint
     }

@@ -2,7 +2,7 @@
 
 mod addresses;
 mod find_device;
-mod find_references;
+pub mod find_references;
 mod hosts;
 mod interfaces;
 mod policies;

@@ -5,9 +5,9 @@ mod form;
 mod health;
 mod inspect;
 mod install;
-mod installed;
+pub mod installed;
 mod operation;
-mod saved;
+pub mod saved;
 
 pub use configure::{
     CreateConnectorConfiguration, UpdateConnectorConfiguration, UpsertConnectorConfiguration,

@@ -13,7 +13,7 @@ mod stores;
 pub use create::CreateModule;
 pub use delete::DeleteModule;
 pub use describe::{DescribeModule, ListModules};
-pub use metadata::{Catalogue, Field, Fields, Modules};
+pub use metadata::{Catalogue, Field, Fields, Module, Modules};
 pub use publish::Publish;
 
 use super::input::is_identifier;

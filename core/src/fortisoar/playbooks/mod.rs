@@ -3,7 +3,7 @@
 mod cron;
 mod history;
 mod runs;
-mod schedules;
+pub mod schedules;
 mod step_timeout;
 
 pub use runs::{GetPlaybookRun, LastPlaybookRun, ListPlaybookRuns, WaitForPlaybookRun, WhyPlaybookFailed};

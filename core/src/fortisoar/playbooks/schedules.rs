@@ -154,11 +154,15 @@ impl Tool for DeleteSchedule {
     }
 }
 
-/// A schedule's id is a token that differs in every reply, so it is looked up just before use.
-fn schedule_id(api: &FortiSoar, name: &str) -> Result<Value> {
+pub fn schedules(api: &FortiSoar) -> Result<Vec<Value>> {
     let request =
         api.get(SCHEDULES).with_query("format", "json").with_query("offset", 0).with_query("limit", i32::MAX);
-    let rows: Vec<Value> = api.read(request.fresh())?.rows()?.into_iter().map(Value::from).collect();
+    Ok(api.read(request.fresh())?.rows()?.into_iter().map(Value::from).collect())
+}
+
+/// A schedule's id is a token that differs in every reply, so it is looked up just before use.
+fn schedule_id(api: &FortiSoar, name: &str) -> Result<Value> {
+    let rows = schedules(api)?;
     let mut named = rows.iter().filter(|row| row["name"] == name && !row["id"].is_null());
     match (named.next(), named.next()) {
         (Some(row), None) => Ok(row["id"].clone()),

@@ -39,6 +39,12 @@ pub struct Progress {
     pub used: BTreeSet<CallNumber>,
 }
 
+impl Progress {
+    pub fn has_writes(&self) -> bool {
+        !self.writes.is_empty()
+    }
+}
+
 pub struct Player {
     cassette: Cassette,
     loaded: LoadedCalls,
@@ -53,6 +59,17 @@ struct State {
 
 /// A recorded call, and the position of one of its exchanges.
 type Found = (Arc<Loaded>, usize);
+
+/// A request that the cassette cannot answer now.
+#[derive(Clone, Copy)]
+pub struct Miss(Option<Obstacle>);
+
+impl Miss {
+    /// Whether it was not recorded at all, in any state.
+    pub fn is_absent(self) -> bool {
+        self.0.is_none()
+    }
+}
 
 /// One call being replayed.
 pub struct Playback {
@@ -165,6 +182,17 @@ impl Player {
 
     /// The answer, and how many milliseconds it took live.
     pub fn answer(&self, playback: &mut Playback, request: &Request) -> Result<(Answer, u64)> {
+        let missed = |miss| Ok((Err(FailureKind::NotRecorded.because(self.explain(request, miss)?)), 0));
+        self.find(playback, request)?.or_else(missed)
+    }
+
+    /// Says why a request has no answer. This reads the whole cassette.
+    pub fn explain(&self, request: &Request, miss: Miss) -> Result<String> {
+        miss::explain(&self.cassette, request, miss.0)
+    }
+
+    /// As [`Self::answer`], for a caller that may have another answer to a miss.
+    pub fn find(&self, playback: &mut Playback, request: &Request) -> Result<Result<(Answer, u64), Miss>> {
         let key = self.cassette.matcher().request_key(request);
         let mut state = self.state();
         let found = match self.own_exchange(&state.timeline, playback, &key) {
@@ -173,11 +201,7 @@ impl Player {
         };
         let (loaded, position) = match found {
             Ok(found) => found,
-            Err(obstacle) => {
-                drop(state);
-                let message = miss::explain(&self.cassette, request, obstacle)?;
-                return Ok((Err(FailureKind::NotRecorded.because(message)), 0));
-            }
+            Err(obstacle) => return Ok(Err(Miss(obstacle))),
         };
         if let Some(write) = loaded.steps[position].write {
             state.timeline.replay(write);
@@ -186,7 +210,7 @@ impl Player {
         drop(state);
         playback.recorded_at = playback.recorded_at.min(loaded.call.started);
         let exchange = &loaded.call.exchanges[position];
-        Ok((self.cassette.answer(exchange)?, exchange.ms))
+        Ok(Ok((self.cassette.answer(exchange)?, exchange.ms)))
     }
 
     fn own_playback(&self, loaded: Arc<Loaded>) -> Playback {

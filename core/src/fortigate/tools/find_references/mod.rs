@@ -1,7 +1,7 @@
 //! What uses an object, by two independent means: the appliance's own lookup, which knows every
 //! table, and a scan of the main tables, which gives detail and still works if the lookup fails.
 
-mod kind;
+pub mod kind;
 mod scan;
 mod usage;
 
