@@ -1,0 +1,249 @@
+//! Answers FortiSOAR record requests that nobody recorded, from a snapshot and the writes made since.
+//!
+//! The tape answers whatever it still can. What neither can know is refused as not recorded, with
+//! the reason. Nothing here opens a file or a socket.
+
+mod ask;
+mod filter;
+mod overlay;
+mod query;
+mod record;
+mod runs;
+mod schema;
+mod store;
+mod view;
+mod write;
+
+use std::{
+    collections::BTreeMap,
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
+};
+
+use ask::Ask;
+use fortitape_interface::{Answer, FailureKind, Product, Request, Response, Safety};
+use fortitape_tape::{Cassette, Playback, Player, snapshot::Coverage};
+use fortitape_wire::{Route, Scope};
+use overlay::Changes;
+pub use overlay::Overlay;
+use serde_json::Value;
+use store::Store;
+use view::View;
+
+type Object = serde_json::Map<String, Value>;
+
+/// Why an answer cannot be known, as the end of a sentence.
+#[derive(Clone, Debug)]
+struct Unknown(String);
+
+type Known<T> = Result<T, Unknown>;
+
+fn unknown<T>(reason: impl Into<String>) -> Known<T> {
+    Err(Unknown(reason.into()))
+}
+
+impl From<fortitape_tape::Error> for Unknown {
+    fn from(error: fortitape_tape::Error) -> Self {
+        Self(format!("the cassette {error}"))
+    }
+}
+
+/// Serves one [`Player`] for its whole life, since it keeps what it has parsed of the cassette.
+#[derive(Default)]
+pub struct Simulator {
+    stores: OnceLock<Known<BTreeMap<String, Store>>>,
+    overlay: Mutex<Overlay>,
+}
+
+pub struct Answered {
+    pub answer: Answer,
+    /// How long it took live.
+    pub ms: u64,
+    /// Whether no appliance gave this answer in this state.
+    pub is_simulated: bool,
+}
+
+impl Simulator {
+    /// The writes so far, for another process to [`Self::resume`] from.
+    pub fn overlay(&self) -> Overlay {
+        self.lock().clone()
+    }
+
+    pub fn resume(&self, overlay: Overlay) {
+        *self.lock() = overlay;
+    }
+
+    /// Stands in for [`Player::answer`].
+    pub fn answer(
+        &self,
+        player: &Player,
+        playback: &mut Playback,
+        request: &Request,
+    ) -> Result<Answered, fortitape_tape::Error> {
+        let cassette = player.cassette();
+        let now = playback.started.as_millisecond();
+        let mut replay = || -> Result<_, fortitape_tape::Error> {
+            let found = player.find(playback, request)?;
+            Ok(found.map(|(answer, ms)| Answered { answer, ms, is_simulated: false }))
+        };
+        let mut targets = cassette.session().targets.iter();
+        if !targets.any(|target| target.alias == request.target && target.product == Product::FortiSoar) {
+            return replay()?.or_else(|miss| Ok(refusal(player.explain(request, miss)?)));
+        }
+        let route = Route::of(Product::FortiSoar, request);
+        let ask = Ask::parse(request, route);
+        let mut overlay = self.lock();
+        let changes = overlay.of(&request.target);
+
+        if changes.has_simulated() && route.is_about_records() {
+            let is_stale =
+                |ask| self.view(cassette, request, changes).is_ok_and(|view| view.is_affected(ask));
+            if ask.as_ref().map_or(route.is_read(), is_stale) {
+                let simulated =
+                    ask.clone().and_then(|ask| self.simulate(cassette, request, &ask, changes, now));
+                // What was recorded after this write must not be left waiting for it.
+                if matches!((&ask, &simulated), (Ok(Ask::Update { .. } | Ask::Delete { .. }), Ok(reply)) if reply.is_success())
+                {
+                    let _ = replay()?;
+                }
+                return Ok(simulated.map_or_else(
+                    |Unknown(reason)| {
+                        refusal(format!(
+                            "{request} to '{}' may be changed by a simulated write, and cannot be simulated: {reason}.",
+                            request.target
+                        ))
+                    },
+                    Answered::simulated,
+                ));
+            }
+        }
+        let miss = match replay()? {
+            Ok(recorded) => {
+                if !route.is_read() {
+                    self.follow(cassette, request, route, ask, &recorded.answer, changes);
+                }
+                // A real write may have started playbooks; a simulated one never does.
+                let is_simulated = changes.has_simulated() && runs::is_list(request);
+                return Ok(Answered { is_simulated, ..recorded });
+            }
+            Err(miss) => miss,
+        };
+        let simulated = match runs::is_list(request) && miss.is_absent() {
+            true => self.view(cassette, request, changes).and_then(|view| runs::shortened(&view, request)),
+            false => ask.and_then(|ask| self.simulate(cassette, request, &ask, changes, now)),
+        };
+        simulated.map(Answered::simulated).or_else(|Unknown(reason)| {
+            // Beside a snapshot's pages, the nearest recorded request says nothing.
+            let is_of_snapshot = route.is_about_records() && self.view(cassette, request, changes).is_ok();
+            let missed = match is_of_snapshot && miss.is_absent() {
+                true => format!("{request} to '{}' is not in the cassette.", request.target),
+                false => player.explain(request, miss)?,
+            };
+            Ok(refusal(format!("{missed} It cannot be simulated: {reason}.")))
+        })
+    }
+
+    fn simulate(
+        &self,
+        cassette: &Cassette,
+        request: &Request,
+        ask: &Ask,
+        changes: &mut Changes,
+        now_ms: i64,
+    ) -> Known<Response> {
+        changes.check_followed()?;
+        let view = self.view(cassette, request, changes)?;
+        let (response, edit) = match ask {
+            Ask::List { module, query } => (query.answer(&view, module)?, None),
+            Ask::Get { module, uuid, shape } => match view.record(module, uuid)? {
+                Some(record) => (one_record(200, view.render(module, record, shape)?), None),
+                None => (not_found(), None),
+            },
+            write => write::simulate(&view, write, now_ms)?,
+        };
+        if let Some(edit) = edit {
+            changes.apply(edit, true);
+        }
+        Ok(response)
+    }
+
+    /// Lets later simulated reads see a recorded write that has just been replayed.
+    fn follow(
+        &self,
+        cassette: &Cassette,
+        request: &Request,
+        route: Route,
+        ask: Known<Ask>,
+        answer: &Answer,
+        changes: &mut Changes,
+    ) {
+        let is_sweeping = route.effect == Safety::ApplianceWide || route.scope == Scope::Everything;
+        let was_rejected = match answer {
+            Ok(reply) => (400..500).contains(&reply.status),
+            Err(failure) => failure.kind != FailureKind::OutcomeUnknown,
+        };
+        if was_rejected || !(route.is_about_records() || is_sweeping) {
+            return;
+        }
+        let edit = self.view(cassette, request, changes).and_then(|view| match answer {
+            Ok(reply) if reply.is_success() => write::follow(&view, &ask?, reply),
+            _ => unknown("its outcome is unknown"),
+        });
+        match edit {
+            Ok(edit) => changes.apply(edit, false),
+            Err(_) => changes.lose_track(request),
+        }
+    }
+
+    fn view<'a>(
+        &'a self,
+        cassette: &'a Cassette,
+        request: &Request,
+        changes: &'a Changes,
+    ) -> Known<View<'a>> {
+        let target = &request.target;
+        let stores = self.stores.get_or_init(|| {
+            let snapshots = Coverage::of(cassette)?.snapshots.into_iter();
+            Ok(snapshots.map(|(target, snapshot)| (target, Store::new(&snapshot))).collect())
+        });
+        match stores.as_ref().map_err(Clone::clone)?.get(target) {
+            Some(store) => Ok(View { cassette, store, changes }),
+            None => {
+                unknown(format!("the cassette has no snapshot of '{target}'; `fortitape snapshot` takes one"))
+            }
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Overlay> {
+        self.overlay.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Answered {
+    fn simulated(response: Response) -> Self {
+        Self { answer: Ok(response), ms: 0, is_simulated: true }
+    }
+}
+
+fn refusal(message: String) -> Answered {
+    Answered { answer: Err(FailureKind::NotRecorded.because(message)), ms: 0, is_simulated: false }
+}
+
+fn json(status: u16, body: &Value) -> Response {
+    let headers = vec![("content-type".to_owned(), "application/ld+json; charset=utf-8".to_owned())];
+    Response { status, headers, body: body.to_string().into() }
+}
+
+fn one_record(status: u16, mut record: Object) -> Response {
+    if let Some(kind) = record.get("@type").and_then(Value::as_str) {
+        record.shift_insert(0, "@context".to_owned(), format!("/api/3/contexts/{kind}").into());
+    }
+    json(status, &record.into())
+}
+
+fn failure(status: u16, kind: &str, message: &str) -> Response {
+    json(status, &serde_json::json!({ "type": kind, "message": message }))
+}
+
+fn not_found() -> Response {
+    failure(404, "NotFoundHttpException", "Not Found")
+}

@@ -1,0 +1,194 @@
+//! One appliance's snapshot. Each piece is parsed when it is first needed, and then kept.
+
+use std::{collections::HashMap, sync::OnceLock};
+
+use fortitape_interface::{Body, snapshot::Extent};
+use fortitape_tape::{
+    Cassette,
+    format::StoredRequest,
+    snapshot::{Snapshot, Step},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{
+    Known, Unknown,
+    record::{self, Record},
+    schema::Schema,
+    unknown,
+};
+
+pub struct Store {
+    /// The calls of the steps that read no records, the first step first.
+    pub other_calls: Vec<u32>,
+    schema: OnceLock<Known<Schema>>,
+    modules: HashMap<String, Held>,
+}
+
+struct Held {
+    extent: Extent,
+    calls: Vec<u32>,
+    records: OnceLock<Known<Collection>>,
+    links: OnceLock<Known<Collection>>,
+}
+
+pub struct Collection {
+    pub extent: Extent,
+    /// Oldest first.
+    pub rows: Vec<Record>,
+    by_iri: HashMap<String, usize>,
+    /// Whether it has every record within the window.
+    pub fills_window: bool,
+}
+
+impl Store {
+    pub fn new(snapshot: &Snapshot) -> Self {
+        let done = snapshot.standing().done;
+        let held = |step: &&Step| {
+            let extent = step.report.records.clone()?;
+            let pages = step.report.next.iter().filter_map(|arguments| snapshot.after(step, arguments));
+            let calls = pages.map(|page| page.number).collect();
+            Some((
+                extent.module.clone(),
+                Held { extent, calls, records: OnceLock::new(), links: OnceLock::new() },
+            ))
+        };
+        let modules: HashMap<String, Held> = done.iter().filter_map(held).collect();
+        let is_page = |number: &u32| modules.values().any(|held| held.calls.contains(number));
+        let other_calls = done.iter().map(|step| step.number).filter(|number| !is_page(number)).collect();
+        Self { other_calls, schema: OnceLock::new(), modules }
+    }
+
+    pub fn schema(&self, cassette: &Cassette) -> Known<&Schema> {
+        let load = || {
+            let first = &self.other_calls[..1];
+            let with_fields = |path| members(cassette, first, |it| it.path == path && asks_for_links(it));
+            // Staged fields are not on the records yet, but an account may see only those.
+            let mut modules = with_fields("/api/3/model_metadatas")?;
+            if modules.is_empty() {
+                modules = with_fields("/api/3/staging_model_metadatas")?;
+            }
+            Ok(Schema::new(modules, members(cassette, first, |it| it.path == "/api/3/picklists")?))
+        };
+        self.schema.get_or_init(load).as_ref().map_err(Clone::clone)
+    }
+
+    pub fn records(&self, cassette: &Cassette, module: &str) -> Known<&Collection> {
+        let held = self.held(module)?;
+        held.records.get_or_init(|| held.load(cassette, false)).as_ref().map_err(Clone::clone)
+    }
+
+    /// The same records with their to-many links, as IRIs.
+    pub fn links(&self, cassette: &Cassette, module: &str) -> Known<&Collection> {
+        let held = self.held(module)?;
+        held.links.get_or_init(|| held.load(cassette, true)).as_ref().map_err(Clone::clone)
+    }
+
+    fn held(&self, module: &str) -> Known<&Held> {
+        self.modules
+            .get(module)
+            .map_or_else(|| unknown(format!("the snapshot holds no records of {module}")), Ok)
+    }
+}
+
+impl Held {
+    fn load(&self, cassette: &Cassette, links: bool) -> Known<Collection> {
+        let reduce = if links { record::to_iris } else { std::convert::identity };
+        let (mut rows, mut is_steady) = (Vec::new(), true);
+        each_reply(
+            cassette,
+            &self.calls,
+            |request| asks_for_links(request) == links,
+            |body| {
+                let (page, total) = record::page(&body.to_text(), reduce).map_err(unreadable)?;
+                // A record deleted between two pages moves another out of sight.
+                is_steady &= total == Some(self.extent.total);
+                rows.extend(page);
+                Ok(())
+            },
+        )?;
+        rows.reverse();
+        rows.dedup_by(|a, b| a.text("@id") == b.text("@id"));
+        let by_iri: HashMap<_, _> = rows.iter().map(|row| row.text("@id").to_owned()).zip(0..).collect();
+        let fills_window = is_steady && by_iri.len() == rows.len() && rows.len() as u64 == self.extent.total;
+        Ok(Collection { extent: self.extent.clone(), rows, by_iri, fills_window })
+    }
+}
+
+impl Collection {
+    pub fn get(&self, iri: &str) -> Option<&Record> {
+        self.by_iri.get(iri).map(|at| &self.rows[*at])
+    }
+
+    /// Fails unless it has every record whose `createDate` lies between these two.
+    pub fn check_holds(&self, earliest: f64, latest: f64) -> Known<()> {
+        let Extent { module, total, since, until } = &self.extent;
+        if !self.fills_window {
+            return unknown(format!(
+                "the snapshot holds {module} only in part ({} of {total} records); describe_recording says why",
+                self.rows.len()
+            ));
+        }
+        let bounds = [
+            since.filter(|since| earliest < *since as f64).map(|since| format!("createDate gte {since}")),
+            until.filter(|until| latest > *until as f64).map(|until| format!("createDate lte {until}")),
+        ];
+        match bounds.into_iter().flatten().collect::<Vec<_>>().join(" and ").as_str() {
+            "" => Ok(()),
+            window => unknown(format!(
+                "the snapshot holds only the {module} with {window}; a query that adds this to its AND can be answered"
+            )),
+        }
+    }
+
+    pub fn check_whole(&self) -> Known<()> {
+        self.check_holds(f64::NEG_INFINITY, f64::INFINITY)
+    }
+}
+
+fn asks_for_links(request: &StoredRequest) -> bool {
+    request.query.iter().any(|(name, _)| name == "$relationships")
+}
+
+/// Gives `take` the body of each successful reply to a wanted request of these calls.
+pub fn each_reply(
+    cassette: &Cassette,
+    calls: &[u32],
+    is_wanted: impl Fn(&StoredRequest) -> bool,
+    mut take: impl FnMut(Body) -> Known<()>,
+) -> Known<()> {
+    for number in calls {
+        for exchange in cassette.call(*number)?.exchanges.iter().filter(|it| is_wanted(&it.request)) {
+            if let Some(reply) = cassette.answer(exchange)?.ok().filter(|reply| reply.is_success()) {
+                take(reply.body)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn members<T: DeserializeOwned>(
+    cassette: &Cassette,
+    calls: &[u32],
+    is_wanted: impl Fn(&StoredRequest) -> bool,
+) -> Known<Vec<T>> {
+    #[derive(Deserialize)]
+    struct Page<T> {
+        #[serde(rename = "hydra:member")]
+        members: Vec<T>,
+    }
+    let mut all = Vec::new();
+    each_reply(cassette, calls, is_wanted, |body| {
+        all.extend(serde_json::from_str::<Page<T>>(&body.to_text()).map_err(unreadable)?.members);
+        Ok(())
+    })?;
+    Ok(all)
+}
+
+pub fn parse(body: &Body) -> Known<Value> {
+    serde_json::from_str(&body.to_text()).map_err(unreadable)
+}
+
+fn unreadable(error: serde_json::Error) -> Unknown {
+    Unknown(format!("a recorded reply cannot be read ({error})"))
+}
