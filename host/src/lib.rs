@@ -48,6 +48,7 @@
 //! Calls block, and a [`Toolbox`] may be shared between threads. From async code, use your
 //! executor's `spawn_blocking`.
 
+pub mod diff;
 mod files;
 mod live;
 pub mod mcp;
@@ -55,6 +56,7 @@ mod recorder;
 mod runtime;
 pub mod script;
 pub mod settings;
+pub mod snapshot;
 mod state;
 pub mod text;
 mod toolbox;

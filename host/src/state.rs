@@ -7,45 +7,47 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
+use fortitape_driver::{Replay, State};
 use fortitape_interface::{ErrorType, ToolError};
-use fortitape_tape::{Player, Progress};
 
 /// Runs a call from the state in the file, and stores the new state there.
 pub fn share<T>(
     path: &Path,
-    player: &Player,
+    replay: &Replay,
     call: impl FnOnce() -> Result<T, ToolError>,
 ) -> Result<T, ToolError> {
     let unusable = |error: anyhow::Error| {
         ErrorType::HostError.because(format!("The state file {} cannot be used: {error:#}.", path.display()))
     };
-    let file = load(path, player).map_err(unusable)?;
+    let file = load(path, replay).map_err(unusable)?;
     let result = call();
-    save(file, player).map_err(unusable)?;
+    save(file, replay).map_err(unusable)?;
     result
 }
 
-/// The file stays locked until it is dropped.
-pub fn load(path: &Path, player: &Player) -> anyhow::Result<File> {
+/// Goes on from the state in the file, which stays locked until it is dropped.
+pub fn load(path: &Path, replay: &Replay) -> anyhow::Result<File> {
+    let (file, state) = read(path, replay)?;
+    replay.resume(state)?;
+    Ok(file)
+}
+
+pub fn read(path: &Path, replay: &Replay) -> anyhow::Result<(File, State)> {
     let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
     file.lock()?;
     let mut json = String::new();
     file.read_to_string(&mut json)?;
-    let mut progress = Progress::default();
-    if !json.trim().is_empty() {
-        progress = serde_json::from_str(&json).context("it is not a state file of fortitape")?;
-        let is_ours = progress.cassette == player.cassette().fingerprint();
-        ensure!(
-            is_ours,
-            "it belongs to another cassette, or the cassette has changed; delete it to start again"
-        );
+    if json.trim().is_empty() {
+        return Ok((file, State::default()));
     }
-    player.resume(progress);
-    Ok(file)
+    let state: State = serde_json::from_str(&json).context("it is not a state file of fortitape")?;
+    let is_ours = state.progress.cassette == replay.player().cassette().fingerprint();
+    ensure!(is_ours, "it belongs to another cassette, or the cassette has changed; delete it to start again");
+    Ok((file, state))
 }
 
-fn save(mut file: File, player: &Player) -> anyhow::Result<()> {
-    let json = serde_json::to_vec(&player.progress())?;
+fn save(mut file: File, replay: &Replay) -> anyhow::Result<()> {
+    let json = serde_json::to_vec(&replay.state())?;
     file.rewind()?;
     file.write_all(&json)?;
     Ok(file.set_len(json.len() as u64)?)

@@ -32,6 +32,8 @@ pub struct Options {
     pub files: FileAccess,
     /// In replay: parts of arguments and requests that may differ from the recording.
     pub vary: Vec<Regex>,
+    /// In replay: answer FortiSOAR record requests that were not recorded from a snapshot.
+    pub simulate: bool,
     /// In replay: a file through which processes share how far the replay has come.
     pub state: Option<PathBuf>,
 }
@@ -39,8 +41,8 @@ pub struct Options {
 impl Options {
     fn choices(&self) -> anyhow::Result<Choices> {
         check_toolsets(&Sandbox, &self.toolsets)?;
-        let Self { allow, operations, toolsets, instance, vary, files: _, state: _ } = self.clone();
-        Ok(Choices { allow, operations, toolsets, instance, vary })
+        let Self { allow, operations, toolsets, instance, vary, simulate, files: _, state: _ } = self.clone();
+        Ok(Choices { allow, operations, toolsets, instance, vary, simulate })
     }
 }
 
@@ -62,6 +64,14 @@ impl Toolbox {
         Ok(Self { driver, live: Some(live), options, is_closed: RwLock::default() })
     }
 
+    /// Offers the snapshot tools, and records the default toolsets for a replay to offer.
+    pub(crate) fn for_snapshot(settings: Settings, record: Record) -> anyhow::Result<Self> {
+        let live = Arc::new(Live::new(settings, Some(record), &Choices::default())?);
+        let choices = Choices { toolsets: vec!["snapshot".to_owned()], ..Choices::default() };
+        let driver = Driver::new(&Sandbox, Backend::Live(live.clone()), &choices);
+        Ok(Self { driver, live: Some(live), options: Options::default(), is_closed: RwLock::default() })
+    }
+
     /// Answers from cassettes. It reads no settings and opens no socket.
     pub fn replay(cassettes: &[impl AsRef<Path>], options: Options) -> anyhow::Result<Self> {
         let read = |path: &Path| {
@@ -75,8 +85,9 @@ impl Toolbox {
         )
     }
 
-    /// Answers from the bundled recordings of a synthetic company.
+    /// Answers from the bundled recordings of a synthetic company, and simulates.
     pub fn demo(options: Options) -> anyhow::Result<Self> {
+        let options = Options { simulate: true, ..options };
         Self::replay_bytes(vec![("the demo".to_owned(), Bytes::from_static(DEMO))], options)
     }
 
@@ -84,7 +95,7 @@ impl Toolbox {
         let choices = options.choices()?;
         let replay = Replay::new(cassettes, &choices)?;
         if let Some(path) = &options.state {
-            state::load(path, replay.player())
+            state::load(path, &replay)
                 .with_context(|| format!("cannot use the state file {}", path.display()))?;
         }
         let driver = Driver::new(&Sandbox, Backend::Replay(Arc::new(replay)), &choices);
@@ -143,7 +154,7 @@ impl Toolbox {
         files::attach(&prepared.tool, &mut prepared.arguments, &self.options.files)?;
         let run = || self.driver.run(prepared, control);
         match self.options.state.as_ref().zip(self.driver.replay()) {
-            Some((path, replay)) => state::share(path, replay.player(), run),
+            Some((path, replay)) => state::share(path, replay, run),
             None => run(),
         }
     }

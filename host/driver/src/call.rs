@@ -7,6 +7,7 @@ use fortitape_interface::{Answer, ErrorType, Failure, FailureKind, Request, Targ
 use fortitape_tape::format::Session;
 use fortitape_wire::{Policy, notes};
 use jiff::Timestamp;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
@@ -102,6 +103,8 @@ pub struct Call {
     is_screened: bool,
     /// Whether that masked more of them, so that the tool must start again without their values.
     pub(crate) must_restart: bool,
+    /// Whether it asked where answers come from. A recording of that would say "live" in replay.
+    is_about_host: bool,
 }
 
 impl Call {
@@ -116,6 +119,7 @@ impl Call {
             writes: Vec::new(),
             is_screened: false,
             must_restart: false,
+            is_about_host: false,
         }
     }
 
@@ -128,11 +132,14 @@ impl Call {
         &self.start.session.targets
     }
 
-    pub fn setting(&self, name: &str) -> Option<String> {
-        match name {
-            setting::ALLOW => Some(self.start.policy.allow.to_string()),
+    pub fn setting(&mut self, name: &str) -> Result<Option<String>, ToolError> {
+        self.is_about_host |= name == setting::COVERAGE;
+        Ok(match (name, &self.start.source) {
+            (setting::ALLOW, _) => Some(self.start.policy.allow.to_string()),
+            (setting::COVERAGE, Source::Live(_)) => Some(r#"{"source":"live"}"#.to_owned()),
+            (setting::COVERAGE, Source::Replay(replayed)) => Some(replayed.coverage()?),
             _ => self.start.session.settings.get(name).cloned(),
-        }
+        })
     }
 
     /// An error ends the call, as a miss does: the tool never gets to read one as something else.
@@ -238,8 +245,16 @@ impl Call {
             Source::Live(_) => Provenance::Live(self.start.time),
             Source::Replay(replayed) => Provenance::Recorded(replayed.playback.recorded_at),
         };
-        let outcome = Outcome::new(ending.unwrap_or_else(|stop| Err(stop.to_json(&tool.name))), provenance);
-        if let Source::Live(live) = &mut self.start.source {
+        let mut result = ending.unwrap_or_else(|stop| Err(stop.to_json(&tool.name)));
+        if matches!(&self.start.source, Source::Replay(replayed) if replayed.is_simulated) {
+            result = result
+                .map(|json| marked_simulated(json, ""))
+                .map_err(|json| marked_simulated(json, "/error"));
+        }
+        let outcome = Outcome::new(result, provenance);
+        if let Source::Live(live) = &mut self.start.source
+            && !self.is_about_host
+        {
             live.end(Ending {
                 tool,
                 outcome: &outcome,
@@ -261,4 +276,13 @@ impl Call {
             writes => format!("The call was cancelled after it had sent: {}.", writes.join(", ")),
         }))
     }
+}
+
+/// Adds `"simulated": true` to the object at `pointer`.
+fn marked_simulated(json: String, pointer: &str) -> String {
+    let Ok(mut whole) = serde_json::from_str::<Value>(&json) else { return json };
+    if let Some(Value::Object(fields)) = whole.pointer_mut(pointer) {
+        fields.shift_insert(0, "simulated".to_owned(), true.into());
+    }
+    whole.to_string()
 }

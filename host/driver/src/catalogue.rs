@@ -36,7 +36,9 @@ impl Catalogue {
     pub fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
         // With nothing configured, every tool is there to say what to set.
         let has_target = |tool: &ToolInfo| {
-            self.targets.is_empty() || self.targets.iter().any(|it| it.product == tool.product)
+            tool.any_product
+                || self.targets.is_empty()
+                || self.targets.iter().any(|it| it.product == tool.product)
         };
         let mut tools = self.tools.list()?;
         tools.retain(|tool| self.offers(tool).is_ok() && (self.is_named(tool) || has_target(tool)));

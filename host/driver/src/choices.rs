@@ -20,6 +20,8 @@ pub struct Choices {
     pub instance: Option<String>,
     /// In replay: parts of arguments and requests that may differ from the recording.
     pub vary: Vec<Regex>,
+    /// In replay: answer FortiSOAR record requests that were not recorded from a snapshot.
+    pub simulate: bool,
 }
 
 impl Choices {

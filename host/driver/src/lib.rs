@@ -19,4 +19,4 @@ pub use catalogue::check_toolsets;
 pub use choices::Choices;
 pub use driver::{Backend, Driver, Prepared, Tools};
 pub use live::{Ending, Live, LiveCall};
-pub use replay::{Replay, ReplayedCall, unreadable};
+pub use replay::{Replay, ReplayedCall, State, unreadable};

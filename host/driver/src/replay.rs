@@ -1,18 +1,22 @@
 //! Answers calls from cassettes.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use bytes::Bytes;
 use fortitape_interface::{Answer, ErrorType, FailureKind, Product, Request, Target, ToolError, ToolInfo};
-use fortitape_tape::{Cassette, Condition, Matcher, Playback, Player};
+use fortitape_simulator::{Answered, Overlay, Simulator};
+use fortitape_tape::{Cassette, Condition, Matcher, Playback, Player, Progress, snapshot::Coverage};
 use fortitape_wire::Route;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::{Choices, Source, Start};
 
 pub struct Replay {
     player: Player,
+    simulator: Option<Simulator>,
+    coverage: OnceLock<Result<String, ToolError>>,
     warnings: Vec<String>,
     /// The target of `--instance`, unless calls go there anyway.
     aim: Option<Target>,
@@ -22,6 +26,18 @@ pub struct Replay {
 pub struct ReplayedCall {
     replay: Arc<Replay>,
     pub playback: Playback,
+    /// Whether any answer so far was simulated.
+    pub(crate) is_simulated: bool,
+}
+
+/// How far a replay has come, for another process to go on from.
+#[derive(Default, Serialize, Deserialize)]
+pub struct State {
+    #[serde(flatten)]
+    pub progress: Progress,
+    /// Given if it was simulating.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    overlay: Option<Overlay>,
 }
 
 impl Replay {
@@ -53,11 +69,45 @@ impl Replay {
         let has_rivals =
             |aim: &Target| targets.iter().filter(|target| target.product == aim.product).count() > 1;
         let aim = aim.transpose()?.filter(|aim| !aim.is_default && has_rivals(aim));
-        Ok(Self { player: Player::new(cassette), warnings, aim, choices: choices.clone() })
+        Ok(Self {
+            player: Player::new(cassette),
+            simulator: choices.simulate.then(Simulator::default),
+            coverage: OnceLock::new(),
+            warnings,
+            aim,
+            choices: choices.clone(),
+        })
     }
 
     pub fn player(&self) -> &Player {
         &self.player
+    }
+
+    pub fn simulator(&self) -> Option<&Simulator> {
+        self.simulator.as_ref()
+    }
+
+    pub fn state(&self) -> State {
+        State { progress: self.player.progress(), overlay: self.simulator.as_ref().map(Simulator::overlay) }
+    }
+
+    /// Fails if going on from `state` would lose sight of a write.
+    pub fn resume(&self, State { progress, overlay }: State) -> anyhow::Result<()> {
+        match (&self.simulator, overlay) {
+            (Some(simulator), overlay) => {
+                ensure!(
+                    overlay.is_some() || !progress.has_writes(),
+                    "it holds writes that were replayed without --simulate; leave that out, or delete the file"
+                );
+                simulator.resume(overlay.unwrap_or_default());
+            }
+            (None, overlay) => ensure!(
+                !overlay.is_some_and(|overlay| overlay.has_simulated()),
+                "it holds simulated writes; add --simulate, or delete the file"
+            ),
+        }
+        self.player.resume(progress);
+        Ok(())
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -89,19 +139,50 @@ impl Replay {
             policy: self.choices.policy(&playback.session.policy),
             time: playback.started,
             entropy: playback.entropy.clone(),
-            source: Source::Replay(ReplayedCall { replay: self.clone(), playback }),
+            source: Source::Replay(ReplayedCall { replay: self.clone(), playback, is_simulated: false }),
         }
     }
 }
 
 impl ReplayedCall {
     pub(crate) fn send(&mut self, batch: Vec<(Request, Route)>) -> Result<Vec<(Answer, u64)>, ToolError> {
-        let answer =
-            |(request, _): &(Request, Route)| match self.replay.player.answer(&mut self.playback, request) {
-                Ok((Err(miss), _)) if miss.kind == FailureKind::NotRecorded => Err(miss.into()),
-                answer => answer.map_err(unreadable),
+        let Replay { player, simulator, .. } = &*self.replay;
+        let answer = |(request, route): &(Request, Route)| {
+            let answered = match simulator {
+                Some(simulator) => simulator.answer(player, &mut self.playback, request),
+                None => (player.answer(&mut self.playback, request)).map(|(answer, ms)| Answered {
+                    answer,
+                    ms,
+                    is_simulated: false,
+                }),
             };
+            let Answered { answer, ms, is_simulated } = answered.map_err(unreadable)?;
+            self.is_simulated |= is_simulated;
+            match answer {
+                Err(mut miss) if miss.kind == FailureKind::NotRecorded => {
+                    if simulator.is_none() && route.is_about_records() {
+                        miss.message += " If the cassette holds a snapshot, --simulate may answer it.";
+                    }
+                    Err(miss.into())
+                }
+                answer => Ok((answer, ms)),
+            }
+        };
         batch.iter().map(answer).collect()
+    }
+
+    /// The `coverage` setting.
+    pub(crate) fn coverage(&self) -> Result<String, ToolError> {
+        let describe = || {
+            let coverage = Coverage::of(self.replay.player.cassette()).map_err(unreadable)?;
+            let mut json = json!(coverage);
+            json["source"] = "recorded".into();
+            json["simulating"] = self.replay.simulator.is_some().into();
+            json["snapshots"] =
+                coverage.snapshots.values().map(|snapshot| json!(snapshot.summary())).collect();
+            Ok(json.to_string())
+        };
+        self.replay.coverage.get_or_init(describe).clone()
     }
 }
 

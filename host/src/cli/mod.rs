@@ -1,9 +1,11 @@
 mod call;
 mod demo;
+mod diff;
 mod instances;
 mod mcp;
 mod output;
 mod reference;
+mod snapshot;
 mod source;
 mod tools;
 mod verify;
@@ -40,6 +42,10 @@ enum Command {
     Mcp(mcp::Arguments),
     /// Make a cassette's calls again and compare the results
     Verify(verify::Arguments),
+    /// Record enough of each appliance to answer questions not yet asked
+    Snapshot(snapshot::Arguments),
+    /// Show what changed between two cassettes
+    Diff(diff::Arguments),
     /// List, show or check the configured appliances
     Instances(instances::Arguments),
     /// Write out the tools as a WASI component, for other hosts
@@ -92,6 +98,8 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Run(arguments) => call::run(arguments),
         Command::Mcp(arguments) => mcp::run(arguments),
         Command::Verify(arguments) => verify::run(arguments),
+        Command::Snapshot(arguments) => snapshot::run(arguments),
+        Command::Diff(arguments) => diff::run(arguments),
         Command::Instances(arguments) => instances::run(arguments),
         Command::Component { file } => {
             std::fs::write(&file, fortitape::COMPONENT)

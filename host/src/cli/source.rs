@@ -35,6 +35,9 @@ pub struct Offer {
     /// Answer from the bundled recordings
     #[arg(long, group = "source", help_heading = "Source")]
     demo: bool,
+    /// In replay, evaluate new FortiSOAR queries over the snapshot and keep record writes in memory
+    #[arg(long, help_heading = "Source")]
+    simulate: bool,
     /// The most that tools may do: read, write, destructive or appliance-wide [default: read, or as recorded]
     #[arg(long, value_name = "LEVEL", help_heading = "Tools")]
     allow: Option<Safety>,
@@ -77,6 +80,7 @@ impl Offer {
             operations: self.allow_operation,
             toolsets: self.toolset.iter().map(|name| name.trim().to_lowercase()).collect(),
             instance: self.appliances.instance.clone(),
+            simulate: self.simulate,
             ..rest
         };
         let toolbox = if self.demo {
@@ -85,8 +89,8 @@ impl Offer {
             Toolbox::replay(&self.replay, options)?
         } else {
             anyhow::ensure!(
-                options.vary.is_empty() && options.state.is_none(),
-                "--vary and --state need --replay or --demo"
+                options.vary.is_empty() && options.state.is_none() && !options.simulate,
+                "--vary, --state and --simulate need --replay or --demo"
             );
             Toolbox::live(self.appliances.settings()?, record, options)?
         };

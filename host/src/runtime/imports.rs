@@ -49,7 +49,7 @@ impl wit::Host for Guest {
     }
 
     fn setting(&mut self, name: String) -> Result<Option<String>> {
-        Ok(self.call()?.setting(&name))
+        Ok(self.call()?.setting(&name)?)
     }
 
     fn now(&mut self) -> Result<u64> {

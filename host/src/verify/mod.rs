@@ -5,7 +5,7 @@ mod junit;
 
 use std::{collections::HashSet, path::Path};
 
-use anyhow::{anyhow, bail};
+use anyhow::{Context, anyhow, bail};
 use fortitape_driver::{Prepared, Replay, Source, unreadable};
 use fortitape_interface::Safety;
 use fortitape_tape::{Difference, Recording, differences, format::Call};
@@ -75,12 +75,14 @@ pub fn recorded(cassette: &Path, state: Option<&Path>) -> anyhow::Result<Report>
     if let Some(state) = state.filter(|state| !state.exists()) {
         bail!("the state file {} does not exist; a replay with --state writes it", state.display());
     }
-    let toolbox =
-        Toolbox::replay(&[cassette], Options { state: state.map(Path::to_owned), ..Options::default() })?;
+    let toolbox = Toolbox::replay(&[cassette], Options::default())?;
     let replay = replay_of(&toolbox);
     let player = replay.player();
-    let progress = state.map(|_| player.progress());
-    player.resume(Default::default());
+    let read = |path: &Path| {
+        crate::state::read(path, replay)
+            .with_context(|| format!("cannot use the state file {}", path.display()))
+    };
+    let progress = state.map(read).transpose()?.map(|(_, state)| state.progress);
 
     each_call(cassette, &toolbox, |number, call| {
         let (mut verdict, mut unused) =

@@ -61,7 +61,7 @@ impl fortitape_core::Host for Latch {
     }
 
     fn setting(&self, name: &str) -> Option<String> {
-        self.call.borrow().setting(name)
+        self.unless_stopped(|call| call.setting(name)).flatten()
     }
 
     fn now(&self) -> u64 {

@@ -1,0 +1,121 @@
+use std::{io, path::PathBuf};
+
+use clap::Args;
+use fortitape::diff::{self, Change, Diff, FieldChange, Gap, Kind};
+use serde_json::Value;
+
+use super::{Status, output};
+
+const LONGEST_VALUE: usize = 200;
+/// What tells most about a rule or an object that came or went.
+const TELLING: [&str; 16] = [
+    "action",
+    "srcintf",
+    "dstintf",
+    "srcaddr",
+    "dstaddr",
+    "service",
+    "member",
+    "subnet",
+    "fqdn",
+    "start-ip",
+    "end-ip",
+    "extip",
+    "mappedip",
+    "tcp-portrange",
+    "udp-portrange",
+    "dst",
+];
+
+#[derive(Args)]
+#[command(
+    after_help = "Exit status: 0 no change, 1 changes, 3 none seen, but one cassette lacks a table that the other has."
+)]
+pub struct Arguments {
+    old: PathBuf,
+    new: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(Arguments { old, new, json }: Arguments) -> anyhow::Result<Status> {
+    let diff = diff::between(&old, &new)?;
+    output::warnings(&diff.warnings);
+    // The verdict stands even if nobody reads the report.
+    let _ = if json { output::json(&serde_json::to_string(&diff)?, true) } else { print(&diff) };
+    Ok(match diff.changes.is_empty() {
+        false => Status::Failed,
+        true if diff.not_compared.iter().any(|gap| gap.is_one_sided) => Status::NotRecorded,
+        true => Status::Success,
+    })
+}
+
+fn print(Diff { changes, not_compared, tables_compared, .. }: &Diff) -> io::Result<()> {
+    let place = |change: &Change| heading(&change.target, &change.vdom, &change.table);
+    for changes in changes.chunk_by(|a, b| place(a) == place(b)) {
+        line(&place(&changes[0]))?;
+        changes.iter().try_for_each(print_change)?;
+    }
+    for Gap { target, vdom, table, old, new, .. } in not_compared {
+        line(&format!("? {}: not compared in full (old {old}; new {new})", heading(target, vdom, table)))?;
+    }
+    line(&format!(
+        "changes: {}, tables compared: {tables_compared}, not in full: {}",
+        changes.len(),
+        not_compared.len()
+    ))
+}
+
+fn print_change(Change { object, name, kind, .. }: &Change) -> io::Result<()> {
+    let object = match (object.as_str(), name.as_str()) {
+        ("", _) => "settings".to_owned(),
+        (_, "") => object.clone(),
+        _ => format!("{object} ({name})"),
+    };
+    match kind {
+        Kind::Added { value, position } => {
+            let position = position.map(|position| format!(" at position {position}")).unwrap_or_default();
+            line(&format!("  + {object}{position}{}", outline(value)))
+        }
+        Kind::Removed { value } => line(&format!("  - {object}{}", outline(value))),
+        Kind::Moved { from, to, after } => {
+            let after = after.as_ref().map_or("first".to_owned(), |key| format!("after {key}"));
+            line(&format!("  > {object} moved from position {from} to {to}, now {after}"))
+        }
+        Kind::Changed { fields } => {
+            line(&format!("  ~ {object}"))?;
+            fields.iter().try_for_each(|field| line(&format!("      {}: {}", field.field, how(field))))
+        }
+    }
+}
+
+fn how(FieldChange { old, new, added, removed, .. }: &FieldChange) -> String {
+    let members =
+        added.iter().map(|name| format!("+{name}")).chain(removed.iter().map(|name| format!("-{name}")));
+    match members.collect::<Vec<_>>().join(", ") {
+        members if members.is_empty() => format!("{} -> {}", shown(old.as_ref()), shown(new.as_ref())),
+        members => members,
+    }
+}
+
+fn outline(row: &Value) -> String {
+    TELLING.iter().filter_map(|key| Some(format!(" {key}={}", shown(Some(row.get(key)?))))).collect()
+}
+
+fn shown(value: Option<&Value>) -> String {
+    let text = value.map_or("absent".to_owned(), Value::to_string);
+    match text.char_indices().nth(LONGEST_VALUE) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
+    }
+}
+
+fn heading(target: &str, vdom: &str, table: &str) -> String {
+    [target, vdom, table].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// A name with a line break must not pass for two changes.
+fn line(text: &str) -> io::Result<()> {
+    output::line(&text.replace('\n', "\\n"))
+}

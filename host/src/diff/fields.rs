@@ -1,0 +1,103 @@
+//! How two versions of one row differ.
+
+use std::collections::BTreeSet;
+
+use fortitape_wire::mask::PLACEHOLDER_START;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+#[derive(Serialize)]
+pub struct FieldChange {
+    /// The path from the row, joined by dots.
+    pub field: String,
+    /// Left out if the row had no such field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub old: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub new: Option<Value>,
+    /// For a list of names, the members that came and went.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub added: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub removed: Vec<String>,
+}
+
+pub fn changes(old: &Value, new: &Value) -> Vec<FieldChange> {
+    let mut found = Vec::new();
+    compare("", Some(old), Some(new), &mut found);
+    found
+}
+
+fn compare(path: &str, old: Option<&Value>, new: Option<&Value>, found: &mut Vec<FieldChange>) {
+    let (mut added, mut removed) = (Vec::new(), Vec::new());
+    match (old, new) {
+        _ if old == new => return,
+        (Some(Value::Object(old)), Some(Value::Object(new))) => {
+            for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
+                let path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
+                compare(&path, old.get(key), new.get(key), found);
+            }
+            return;
+        }
+        // A new release adds fields, and some are only there when they apply.
+        (Some(only), None) | (None, Some(only)) if is_blank(only) => return,
+        (Some(old), Some(new)) => {
+            if let Some((old, new)) = names(old).zip(names(new)) {
+                added.extend(new.difference(&old).map(|name| (*name).to_owned()));
+                removed.extend(old.difference(&new).map(|name| (*name).to_owned()));
+                if old == new {
+                    return;
+                }
+            }
+        }
+        _ => {}
+    }
+    found.push(FieldChange { field: path.to_owned(), old: old.cloned(), new: new.cloned(), added, removed });
+}
+
+/// The members of a list of names, whose order means nothing.
+fn names(list: &Value) -> Option<BTreeSet<&str>> {
+    list.as_array()?.iter().map(Value::as_str).collect()
+}
+
+/// Applies `edit` to each object, innermost first, and makes all placeholders of secrets alike.
+pub fn rewrite(value: Value, edit: &impl Fn(Map<String, Value>) -> Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(|item| rewrite(item, edit)).collect(),
+        Value::Object(fields) => {
+            edit(fields.into_iter().map(|(key, value)| (key, rewrite(value, edit))).collect())
+        }
+        // A placeholder names the request that met the secret, and says nothing of its value.
+        Value::String(text) if text.contains(PLACEHOLDER_START) => {
+            let mut pieces = text.split(PLACEHOLDER_START);
+            let start = pieces.next().into_iter();
+            let rest = pieces.map(|piece| piece.split_once(']').map_or(piece, |(_, rest)| rest));
+            start.chain(rest).collect::<Vec<_>>().join("[secret]").into()
+        }
+        plain => plain,
+    }
+}
+
+/// A list of objects as one object, if each has a `key` of its own, so that they are compared in pairs.
+pub fn keyed(list: &Value, key: &str) -> Option<Value> {
+    let items = list.as_array().filter(|items| !items.is_empty())?;
+    let entry = |item: &Value| {
+        Some((
+            item.get(key).map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned))?,
+            item.clone(),
+        ))
+    };
+    let by_key: Map<String, Value> = items.iter().map(entry).collect::<Option<_>>()?;
+    (by_key.len() == items.len()).then_some(by_key.into())
+}
+
+pub fn without_blanks(mut row: Value) -> Value {
+    if let Value::Object(fields) = &mut row {
+        fields.retain(|_, value| !is_blank(value));
+    }
+    row
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)
+}

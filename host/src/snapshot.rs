@@ -1,0 +1,193 @@
+//! Takes snapshots: makes the calls that the snapshot tools plan, apart from those already recorded.
+
+use std::{collections::HashSet, io::ErrorKind, path::Path, thread};
+
+use anyhow::{Context, anyhow, bail, ensure};
+pub use fortitape_interface::snapshot::{Part, Status};
+use fortitape_interface::{
+    ErrorType, Product, Target, ToolError,
+    snapshot::{self, Report, id_of},
+};
+pub use fortitape_tape::snapshot::{State, Summary};
+use fortitape_tape::{
+    Cassette,
+    snapshot::{Coverage, Snapshot, Step},
+};
+use jiff::Timestamp;
+use serde_json::{Map, Value};
+
+use crate::{
+    Control, Progress, Record, Toolbox,
+    settings::{Entry, Settings},
+};
+
+/// They share the appliance's eight connections; several at once keep those busy.
+const STEPS_AT_ONCE: usize = 4;
+const MOST_FAILED_STEPS: usize = 3;
+
+#[derive(Default)]
+pub struct Wanted {
+    /// Aliases. None means every target.
+    pub targets: Vec<String>,
+    /// Arguments of `snapshot_fortisoar` that choose records. None means as before, or the defaults.
+    pub records: Map<String, Value>,
+    /// Start afresh, and take the place of the cassette on success.
+    pub replace: bool,
+}
+
+/// How it went with one target.
+pub struct Taken {
+    pub summary: Summary,
+    /// Whether it was finished before this run.
+    pub is_old: bool,
+    /// Why steps are missing.
+    pub errors: Vec<ToolError>,
+}
+
+pub struct Job {
+    toolbox: Toolbox,
+    snapshots: Vec<(Target, Snapshot)>,
+    next_number: u32,
+}
+
+impl Job {
+    /// Sends nothing yet. Fails if the cassette holds nothing that is still to be done.
+    pub fn open(settings: Settings, path: &Path, wanted: &Wanted) -> anyhow::Result<Self> {
+        let targets = chosen(&settings, wanted)?;
+        let name = path.display();
+        let cassette = match std::fs::read(path) {
+            Ok(bytes) if wanted.replace || bytes.is_empty() => None,
+            Ok(bytes) => Some(Cassette::open(bytes).map_err(|error| anyhow!("{name} {error}"))?),
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            Err(error) => return Err(error).with_context(|| format!("cannot read the cassette {name}")),
+        };
+        let coverage =
+            cassette.as_ref().map(Coverage::of).transpose().map_err(|error| anyhow!("{name} {error}"))?;
+        let mut begun = coverage.unwrap_or_default().snapshots;
+
+        let mut snapshots = Vec::new();
+        for target in targets {
+            let alias = &target.alias;
+            let mut choices = Value::from_iter([(snapshot::tool(target.product).1, alias.as_str())]);
+            let has_choices = target.product == Product::FortiSoar && !wanted.records.is_empty();
+            for (name, value) in wanted.records.iter().filter(|_| has_choices) {
+                choices[name] = value.clone();
+            }
+            let mut snapshot = begun.remove(alias).unwrap_or_else(|| Snapshot::new(&target));
+            match snapshot.first() {
+                None => snapshot.choices = choices,
+                Some(_) => ensure!(
+                    !has_choices || snapshot.choices == choices,
+                    "{name} holds a snapshot of '{alias}' with other choices of records; leave them out to \
+                     resume it, or add --replace"
+                ),
+            }
+            snapshot.forget_failures();
+            // A replay would hold back every read of the snapshot until those writes were replayed.
+            ensure!(
+                is_done(&snapshot) || !cassette.as_ref().is_some_and(|it| it.has_written_to(alias)),
+                "{name} holds writes to '{alias}', and a snapshot must come before them; name another file"
+            );
+            snapshots.push((target, snapshot));
+        }
+        if snapshots.iter().all(|(_, snapshot)| is_done(snapshot)) {
+            let taken = snapshots.iter().filter_map(|(_, it)| it.first()).map(|step| step.started).min();
+            bail!(
+                "{name} already holds a snapshot from {:.0}, and nothing was read. Add --replace to take it \
+                 afresh, or name another file to keep both",
+                taken.unwrap_or_default()
+            );
+        }
+        let record = if wanted.replace { Record::Replace } else { Record::Append };
+        let toolbox = Toolbox::for_snapshot(settings, record(path.to_owned()))?;
+        Ok(Self { toolbox, snapshots, next_number: cassette.map_or(0, |it| it.calls()) })
+    }
+
+    /// Close it after [`Self::run`].
+    pub fn toolbox(&self) -> &Toolbox {
+        &self.toolbox
+    }
+
+    pub fn run(&mut self, control: &Control) -> Vec<Taken> {
+        let snapshots = std::mem::take(&mut self.snapshots);
+        snapshots.into_iter().map(|(target, snapshot)| self.take(&target, snapshot, control)).collect()
+    }
+
+    fn take(&mut self, target: &Target, mut snapshot: Snapshot, control: &Control) -> Taken {
+        let is_old = is_done(&snapshot);
+        let (mut failed, mut errors) = (HashSet::new(), Vec::<ToolError>::new());
+        while errors.len() < MOST_FAILED_STEPS
+            && !errors.iter().any(is_final)
+            && !control.cancel.is_cancelled()
+        {
+            let standing = snapshot.standing();
+            let ready = standing.ready.iter().filter(|arguments| !failed.contains(id_of(arguments)));
+            let wave: Vec<Value> = ready.take(STEPS_AT_ONCE).map(|arguments| (*arguments).clone()).collect();
+            let Some(first) = wave.first() else { break };
+            if let Some(on_progress) = &control.on_progress {
+                let part = id_of(first).rsplit_once('#').map_or("", |(part, _)| part);
+                let total = standing.done.len() + standing.ready.len() + standing.waiting.len();
+                let (done, total) = (standing.done.len() as f64, Some(total as f64));
+                on_progress(Progress { message: format!("{} {part}", target.alias), done, total });
+            }
+            let started = Timestamp::now();
+            let reports: Vec<_> = thread::scope(|scope| {
+                let calls =
+                    wave.iter().map(|arguments| scope.spawn(|| self.step(target, arguments, control)));
+                calls
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .map(|call| call.join().expect("calls do not panic"))
+                    .collect()
+            });
+            for (arguments, report) in wave.iter().zip(reports) {
+                match report {
+                    Ok(report) => snapshot.add(arguments, Step { number: self.next_number, started, report }),
+                    Err(error) => {
+                        failed.insert(id_of(arguments).to_owned());
+                        errors.push(error);
+                    }
+                }
+                self.next_number += 1;
+            }
+        }
+        errors.dedup();
+        Taken { summary: snapshot.summary(), is_old, errors }
+    }
+
+    fn step(&self, target: &Target, arguments: &Value, control: &Control) -> Result<Report, ToolError> {
+        let control = Control { cancel: control.cancel.clone(), on_progress: None };
+        let outcome = self.toolbox.call_with(snapshot::tool(target.product).0, arguments.clone(), &control);
+        let unreadable = |error: serde_json::Error| ErrorType::InternalError.because(error.to_string());
+        outcome.error.map_or_else(|| serde_json::from_str(&outcome.json).map_err(unreadable), Err)
+    }
+}
+
+fn chosen(settings: &Settings, wanted: &Wanted) -> anyhow::Result<Vec<Target>> {
+    ensure!(
+        !settings.entries.is_empty(),
+        "no appliance is configured; set FORTIGATE_HOST or FSR_BASE_URL, with a credential"
+    );
+    wanted.targets.iter().try_for_each(|alias| settings.position(alias).map(drop))?;
+    let target = |entry: &Entry| {
+        entry.instance.as_ref().map(|it| it.target.clone()).map_err(|error| anyhow!("{error:#}"))
+    };
+    let mut targets: Vec<Target> = settings.entries.iter().map(target).collect::<anyhow::Result<_>>()?;
+    targets.retain(|target| wanted.targets.is_empty() || wanted.targets.contains(&target.alias));
+    ensure!(
+        wanted.records.is_empty() || targets.iter().any(|target| target.product == Product::FortiSoar),
+        "--module, --since, --until and --max-records choose FortiSOAR records, and no FortiSOAR is to be read"
+    );
+    Ok(targets)
+}
+
+fn is_done(snapshot: &Snapshot) -> bool {
+    snapshot.standing().ready.is_empty()
+}
+
+/// Whether further steps would only meet the same error, or make it worse.
+fn is_final(error: &ToolError) -> bool {
+    use ErrorType::{AuthenticationError, Cancelled, HostError, SslError};
+    matches!(error.kind, AuthenticationError | Cancelled | HostError | SslError)
+        || error.details.get("status_code").is_some_and(|status| status == 429)
+}
