@@ -10,7 +10,18 @@ from pathlib import Path
 
 from bench import report
 from bench.context import BenchError, Context
-from bench.sections import hosts, interfaces, large, recording, replay, sandbox, slow_link, soar_replay, soar_wait
+from bench.sections import (
+    hosts,
+    interfaces,
+    large,
+    recording,
+    replay,
+    sandbox,
+    slow_link,
+    snapshot,
+    soar_replay,
+    soar_wait,
+)
 
 SECTIONS = {
     "replay": replay,
@@ -20,6 +31,7 @@ SECTIONS = {
     "interfaces": interfaces,
     "sandbox": sandbox,
     "hosts": hosts,
+    "snapshot": snapshot,
     "soar-replay": soar_replay,
     "soar-wait": soar_wait,
 }

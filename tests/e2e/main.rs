@@ -3,4 +3,5 @@
 mod fortigate;
 mod fortisoar;
 mod host;
+mod snapshot;
 mod support;

@@ -1,0 +1,138 @@
+use fortitape_lab::{
+    Fault,
+    fortigate::FortiGate,
+    fortisoar::{CRITICAL_ALERT, FortiSoar},
+};
+use serde_json::{Value, json};
+
+use super::{firewall, soar};
+use crate::support::User;
+
+const POLICIES: &str = "cmdb/firewall/policy";
+
+fn take(user: &User, cassette: &str, flags: &[&str]) {
+    user.run(&[&["snapshot", cassette], flags].concat()).exits(0);
+}
+
+fn diff(user: &User, status: i32) -> Value {
+    user.run(&["diff", "old", "new", "--json"]).exits(status).lines().remove(0)
+}
+
+fn outline(diff: &Value) -> Vec<String> {
+    let words =
+        |change: &Value| ["table", "object", "change"].map(|key| change[key].as_str().unwrap()).join(" ");
+    diff["changes"].as_array().unwrap().iter().map(words).collect()
+}
+
+#[test]
+fn objects_fields_members_and_rule_order_are_reported_and_nothing_else() {
+    let appliance = FortiGate::company();
+    let (_lab, user) = firewall(&appliance);
+    take(&user, "old", &[]);
+
+    let mut policies = appliance.get("root", POLICIES).as_array().unwrap().clone();
+    let moved = policies.remove(policies.iter().position(|policy| policy["policyid"] == 14).unwrap());
+    policies.insert(0, moved);
+    appliance.set("root", POLICIES, policies.into());
+    appliance.update("root", POLICIES, "12", json!({"action": "deny", "srcaddr": ["dc-01"]}));
+    appliance.remove("root", "cmdb/firewall/address", "old-test-box");
+    appliance.add(
+        "tenant",
+        "cmdb/firewall/address",
+        json!({"name": "a\nb", "subnet": "10.9.9.0 255.255.255.0"}),
+    );
+    appliance.update(
+        "root",
+        "cmdb/system/interface",
+        "wan2",
+        json!({"password": "ENC BBBB", "description": "backup"}),
+    );
+    appliance.update("root", "monitor/firewall/policy", "12", json!({"hit_count": 7}));
+    appliance.set("root", "monitor/network/arp", json!([]));
+    appliance.configure(|behaviour| behaviour.row_cap = Some(10));
+    take(&user, "new", &[]);
+
+    let diff = diff(&user, 1);
+    let expected = [
+        "firewall/address old-test-box removed",
+        "firewall/policy 14 moved",
+        "firewall/policy 12 changed",
+        "system/interface wan2 changed",
+        "firewall/address a\nb added",
+    ];
+    assert_eq!(outline(&diff), expected);
+    assert_eq!(diff["changes"][3]["fields"].as_array().unwrap().len(), 1);
+    assert_eq!((&diff["changes"][4]["vdom"], &diff["not_compared"]), (&json!("tenant"), &json!([])));
+    let text = user.run(&["diff", "old", "new"]).exits(1).stdout;
+    for line in [
+        r#"action: "accept" -> "deny""#,
+        "srcaddr: +dc-01, -finance-hosts",
+        "to 1, now first",
+        r"+ a\nb subnet=",
+    ] {
+        assert!(text.contains(line), "{line}: {text}");
+    }
+    user.run(&["diff", "new", "new"]).exits(0);
+}
+
+#[test]
+fn a_table_that_was_denied_or_cut_is_no_deletion() {
+    let appliance = FortiGate::company();
+    let (lab, user) = firewall(&appliance);
+    take(&user, "old", &[]);
+    lab.set_faults(|request| request.path.ends_with("/vip").then(Fault::forbidden));
+    appliance.configure(|behaviour| (behaviour.row_cap, behaviour.ignore_start) = (Some(10), true));
+    take(&user, "new", &[]);
+    let diff = diff(&user, 3);
+    assert_eq!(outline(&diff), [""; 0]);
+    let gaps = diff["not_compared"].as_array().unwrap();
+    let state =
+        |table: &str| &gaps.iter().find(|it| it["table"] == table && it["vdom"] == "root").unwrap()["new"];
+    assert_eq!([state("firewall/vip"), state("firewall/policy")], ["denied: http=403", "partial: 10 rows"]);
+    user.run(&["diff", "new", "old"]).exits(3);
+}
+
+#[test]
+fn plain_recordings_compare_by_the_tables_that_both_hold() {
+    let appliance = FortiGate::company();
+    let (_lab, user) = firewall(&appliance);
+    user.with(&["--record", "old"]).call("list_policies", json!({})).ok();
+    appliance.remove("root", POLICIES, "13");
+    user.with(&["--record", "new"]).call("list_policies", json!({"vdom": "*"})).ok();
+    assert_eq!(outline(&diff(&user, 1)), ["firewall/policy 13 removed"]);
+    user.with(&["--record", "arp"]).call("get_arp_table", json!({})).ok();
+    user.run(&["diff", "old", "arp"]).exits(2).says("no readable table");
+    user.run(&["diff", "old", "absent"]).exits(2).says("cannot read");
+}
+
+#[test]
+fn fortisoar_records_and_schedules_are_compared_without_their_timestamps() {
+    let appliance = FortiSoar::company();
+    let (_lab, user) = soar(&appliance);
+    take(&user, "old", &[]);
+    appliance.advance_clock(3600);
+    let writer = user.with(&["--allow", "destructive"]);
+    writer.call("trigger_schedule_now", json!({"name": "nightly-report"})).ok();
+    take(&user, "new", &[]);
+    diff(&user, 0);
+
+    writer
+        .call(
+            "update_record",
+            json!({"module": "alerts", "ref": CRITICAL_ALERT, "data": {"status": "Pending"}}),
+        )
+        .ok();
+    writer.call("delete_schedule", json!({"name": "nightly-report"})).ok();
+    take(&user, "new", &["--replace"]);
+    let changes = diff(&user, 1);
+    let expected =
+        [format!("records/alerts {CRITICAL_ALERT} changed"), "schedules nightly-report removed".to_owned()];
+    assert_eq!(outline(&changes), expected);
+    assert_eq!(
+        changes["changes"][0]["fields"],
+        json!([{"field": "status", "old": "Open", "new": "Pending"}])
+    );
+
+    take(&user, "new", &["--replace", "--since", "2026-06-15"]);
+    assert_eq!(outline(&diff(&user, 1)), expected);
+}
