@@ -56,42 +56,54 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let token = context.meta.get_progress_token();
-        let (sender, mut reports) = mpsc::channel::<Progress>(16);
-        let mut control = Control { cancel: self.stop.child_token(), on_progress: None };
-        if token.is_some() {
-            // A slow client misses reports; it does not hold up the call.
-            control.on_progress = Some(Arc::new(move |progress| drop(sender.try_send(progress))));
-        }
-        // rmcp cancels the request's token, or drops this future, when the client gives up.
-        let cancel = control.cancel.clone();
-        let _cancel_on_drop = cancel.clone().drop_guard();
         let toolbox = self.toolbox.clone();
-        let mut call = tokio::task::spawn_blocking(move || {
-            let outcome =
-                toolbox.call_with(&request.name, request.arguments.unwrap_or_default().into(), &control);
+        let call = move |control: Control| {
+            let outcome = toolbox.call_with(&request.name, request.arguments.unwrap_or_default().into(), &control);
             (outcome.error.as_ref().map(|error| error.kind), result(outcome.into()))
-        });
-
-        let mut last = f64::NEG_INFINITY;
-        let (error, result) = loop {
-            tokio::select! {
-                biased;
-                Some(Progress { message, done, total }) = reports.recv() => {
-                    // MCP wants progress to rise with every report.
-                    if let Some(token) = token.clone().filter(|_| done > last) {
-                        last = done;
-                        let mut report = ProgressNotificationParam::new(token, done).with_message(message);
-                        report.total = total;
-                        let _ = context.peer.notify_progress(report).await;
-                    }
-                }
-                ended = &mut call => break ended.map_err(|error| ErrorData::internal_error(error.to_string(), None))?,
-                () = context.ct.cancelled(), if !cancel.is_cancelled() => cancel.cancel(),
-            }
+        };
+        let cancel = self.stop.child_token();
+        // A replayed call waits for nothing, and most take less time than handing them to a thread.
+        let (error, result) = match self.toolbox.is_live() || context.meta.get_progress_token().is_some() {
+            true => watch(call, cancel, &context).await?,
+            false => call(Control { cancel, on_progress: None }),
         };
         self.misses.fetch_add(usize::from(error == Some(ErrorType::NotRecorded)), Ordering::Relaxed);
         Ok(result.into())
+    }
+}
+
+/// Runs a call on a thread of its own, passing its progress on and the client's cancellation back.
+async fn watch<T: Send + 'static>(
+    call: impl FnOnce(Control) -> T + Send + 'static,
+    cancel: CancellationToken,
+    context: &RequestContext<RoleServer>,
+) -> Result<T, ErrorData> {
+    let token = context.meta.get_progress_token();
+    let (sender, mut reports) = mpsc::channel::<Progress>(16);
+    let mut control = Control { cancel: cancel.clone(), on_progress: None };
+    if token.is_some() {
+        // A slow client misses reports; it does not hold up the call.
+        control.on_progress = Some(Arc::new(move |progress| drop(sender.try_send(progress))));
+    }
+    // rmcp cancels the request's token, or drops this future, when the client gives up.
+    let _cancel_on_drop = cancel.clone().drop_guard();
+    let mut call = tokio::task::spawn_blocking(move || call(control));
+    let mut last = f64::NEG_INFINITY;
+    loop {
+        tokio::select! {
+            biased;
+            Some(Progress { message, done, total }) = reports.recv() => {
+                // MCP wants progress to rise with every report.
+                if let Some(token) = token.clone().filter(|_| done > last) {
+                    last = done;
+                    let mut report = ProgressNotificationParam::new(token, done).with_message(message);
+                    report.total = total;
+                    let _ = context.peer.notify_progress(report).await;
+                }
+            }
+            ended = &mut call => return ended.map_err(|error| ErrorData::internal_error(error.to_string(), None)),
+            () = context.ct.cancelled(), if !cancel.is_cancelled() => cancel.cancel(),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod handler;
 mod http;
+mod stdio;
 
 use std::{
     net::SocketAddr,
@@ -36,7 +37,7 @@ pub fn serve(
     let executor = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = executor.block_on(async {
         match transport {
-            Transport::Stdio => stdio(handler.clone(), stop).await,
+            Transport::Stdio => serve_stdio(handler.clone(), stop).await,
             Transport::Http { address, token, on_listening } => {
                 http::serve(handler.clone(), address, token, on_listening, stop).await
             }
@@ -48,8 +49,8 @@ pub fn serve(
     served.map(|()| handler.misses.load(Ordering::Relaxed))
 }
 
-async fn stdio(handler: Handler, stop: &CancellationToken) -> anyhow::Result<()> {
-    match handler.serve_with_ct(rmcp::transport::stdio(), stop.child_token()).await {
+async fn serve_stdio(handler: Handler, stop: &CancellationToken) -> anyhow::Result<()> {
+    match handler.serve_with_ct(stdio::transport(), stop.child_token()).await {
         Ok(service) => Ok(service.waiting().await.map(drop)?),
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
         Err(error) => Err(error.into()),

@@ -5,5 +5,7 @@ pub fn engine_config() -> wasmtime::Config {
     config.epoch_interruption(true);
     config.generate_address_map(false);
     config.wasm_backtrace_max_frames(None);
+    // Traps do not unwind through the component, and registering the tables slows every start.
+    config.native_unwind_info(cfg!(windows));
     config
 }

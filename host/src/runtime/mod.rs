@@ -3,22 +3,19 @@
 mod engine_config;
 mod imports;
 mod limits;
+mod precompiled;
 
 use std::sync::OnceLock;
 
 use fortitape_driver::Call;
 use fortitape_interface::{ErrorType, ToolError, ToolInfo};
 use limits::Limits;
-use wasmtime::{
-    Engine, Store,
-    component::{Component, Linker},
-};
+use wasmtime::{PoolConcurrencyLimitError, Store, component::Linker};
 
 wasmtime::component::bindgen!({ path: "wit", world: "tools", imports: { default: trappable } });
 
 /// The tools as a WASI component, for other hosts.
 pub static COMPONENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tools.wasm"));
-static PRECOMPILED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tools.cwasm"));
 
 /// Runs the tools in the component, which is loaded when it is first needed.
 pub struct Sandbox;
@@ -67,12 +64,11 @@ impl Runtime {
     }
 
     fn load() -> wasmtime::Result<Self> {
-        let engine = Engine::new(&engine_config::engine_config())?;
-        // SAFETY: these bytes are the build script's own output, from this version of wasmtime.
-        let component = unsafe { Component::deserialize(&engine, PRECOMPILED)? };
-        let mut linker = Linker::new(&engine);
+        let component = precompiled::load()?;
+        let engine = component.engine();
+        let mut linker = Linker::new(engine);
         imports::add(&mut linker, &component)?;
-        limits::start_clock(&engine)?;
+        limits::start_clock(engine)?;
         Ok(Self { linked: ToolsPre::new(linker.instantiate_pre(&component)?)? })
     }
 
@@ -94,6 +90,8 @@ impl Runtime {
         let Guest { call, panic_message, .. } = store.into_data();
         let explain = |trap: wasmtime::Error| match trap.downcast::<ToolError>() {
             Ok(stop) => stop,
+            Err(full) if full.is::<PoolConcurrencyLimitError>() => ErrorType::LimitExceeded
+                .because(format!("{} calls are running. Try again when one has ended.", precompiled::MAX_INSTANCES)),
             Err(trap) => internal(format!(
                 "The tool crashed: {}",
                 panic_message.unwrap_or_else(|| format!("{trap:#}"))
