@@ -1,7 +1,7 @@
 //! Checks a call's arguments against the tool's schema, so that each mistake is named.
 
 use fortitape_interface::{ErrorType, ToolError, did_you_mean};
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{Result, schema::Object};
@@ -9,6 +9,18 @@ use crate::{Result, schema::Object};
 pub struct Arguments(Value);
 
 impl Arguments {
+    /// As [`Self::check`], against the input schema in a tool's description.
+    pub fn check_described(json: &str, description: &str, files: &[(&str, &[&str])]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Description {
+            input_schema: Object,
+        }
+        let Description { input_schema } = serde_json::from_str(description).map_err(|error| {
+            ErrorType::InternalError.because(format!("The tool's description is unreadable: {error}."))
+        })?;
+        Self::check(json, &input_schema, files)
+    }
+
     /// `files` are the arguments whose path the host has replaced with content.
     pub fn check(json: &str, schema: &Object, files: &[(&str, &[&str])]) -> Result<Self> {
         let mut given: Object = serde_json::from_str(json).map_err(|error| {

@@ -14,15 +14,26 @@ mod tool;
 
 use std::rc::Rc;
 
+use arguments::Arguments;
 use fortitape_interface::ToolError;
 pub use host::Host;
-use tool::Entry;
+use tool::{Entry, Runner};
 
 type Result<T, E = ToolError> = std::result::Result<T, E>;
 
 /// Every tool, in the order of the catalogue.
+const REGISTRY: &[&[Entry]] = &[fortigate::TOOLS, fortisoar::TOOLS, fortiai::TOOLS, snapshot::TOOLS];
+
+/// Taken out of the registry while compiling, so that a program which only runs tools does not
+/// also hold the code that describes them.
+static RUNNERS: [Runner; tool::count(REGISTRY)] = tool::runners(REGISTRY);
+
 fn registry() -> impl Iterator<Item = &'static Entry> {
-    [fortigate::TOOLS, fortisoar::TOOLS, fortiai::TOOLS, snapshot::TOOLS].into_iter().flatten()
+    REGISTRY.iter().copied().flatten()
+}
+
+pub fn tool_names() -> impl Iterator<Item = &'static str> {
+    RUNNERS.iter().map(|runner| runner.name)
 }
 
 /// The `list-tools` export.
@@ -32,14 +43,25 @@ pub fn list_tools() -> String {
 
 /// The `describe-tool` export.
 pub fn describe_tool(name: &str) -> Option<String> {
-    registry().find(|entry| entry.name == name).map(|entry| tool::to_json(&(entry.describe)()))
+    registry().find(|entry| entry.runner.name == name).map(|entry| tool::to_json(&(entry.describe)()))
 }
 
 /// The `call-tool` export.
 pub fn call_tool(host: Rc<dyn Host>, name: &str, arguments: &str) -> Result<String, String> {
-    match registry().find(|entry| entry.name == name) {
-        Some(entry) => (entry.call)(host::Link::new(host), arguments),
-        None => Err(ToolError::unknown_tool(name, &registry().map(|entry| entry.name).collect::<Vec<_>>())),
+    call_described(host, name, describe_tool(name).as_deref(), arguments)
+}
+
+/// [`call_tool`], given what [`describe_tool`] returns for that name.
+pub fn call_described(
+    host: Rc<dyn Host>,
+    name: &str,
+    description: Option<&str>,
+    arguments: &str,
+) -> Result<String, String> {
+    match RUNNERS.iter().find(|runner| runner.name == name).zip(description) {
+        Some((runner, description)) => Arguments::check_described(arguments, description, runner.files)
+            .and_then(|arguments| (runner.run)(host::Link::new(host), &arguments)),
+        None => Err(ToolError::unknown_tool(name, &tool_names().collect::<Vec<_>>())),
     }
     .map_err(|error| error.to_json(name))
 }

@@ -85,13 +85,40 @@ impl Api for NoAppliance {
 
 /// A line of the registry.
 pub struct Entry {
-    pub name: &'static str,
     pub describe: fn() -> ToolInfo,
-    pub call: fn(Link, &str) -> Result<String>,
+    pub runner: Runner,
+}
+
+#[derive(Clone, Copy)]
+pub struct Runner {
+    pub name: &'static str,
+    pub files: &'static [(&'static str, &'static [&'static str])],
+    pub run: fn(Link, &Arguments) -> Result<String>,
 }
 
 pub const fn entry<T: Tool>() -> Entry {
-    Entry { name: T::NAME, describe: describe::<T>, call: call::<T> }
+    Entry { describe: describe::<T>, runner: Runner { name: T::NAME, files: T::FILES, run: call::<T> } }
+}
+
+pub const fn count(registry: &[&[Entry]]) -> usize {
+    match registry {
+        [] => 0,
+        [first, rest @ ..] => first.len() + count(rest),
+    }
+}
+
+pub const fn runners<const COUNT: usize>(mut registry: &[&[Entry]]) -> [Runner; COUNT] {
+    let mut runners = [registry[0][0].runner; COUNT];
+    let mut filled = 0;
+    while let [first, later @ ..] = registry {
+        let mut entries = *first;
+        while let [entry, rest @ ..] = entries {
+            runners[filled] = entry.runner;
+            (entries, filled) = (rest, filled + 1);
+        }
+        registry = later;
+    }
+    runners
 }
 
 fn describe<T: Tool>() -> ToolInfo {
@@ -116,8 +143,7 @@ fn describe<T: Tool>() -> ToolInfo {
     }
 }
 
-fn call<T: Tool>(link: Link, arguments: &str) -> Result<String> {
-    let arguments = Arguments::check(arguments, &schema::input::<T, <T::Api as Api>::Scope>(), T::FILES)?;
+fn call<T: Tool>(link: Link, arguments: &Arguments) -> Result<String> {
     let tool: T = arguments.parse()?;
     let api = T::Api::open(link, arguments.parse()?)?;
     let output = tool.run(&api)?;

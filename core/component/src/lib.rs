@@ -8,20 +8,27 @@ use fortitape_interface::{Answer, Failure, Request, Target};
 wit_bindgen::generate!({ path: "../../wit", world: "tools" });
 fortitape_interface::convert_bindings!(wit);
 
+/// Each tool's name and description, from the build script.
+static CATALOGUE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
+
+fn description(name: &str) -> Option<&'static str> {
+    CATALOGUE.iter().find(|(known, _)| *known == name).map(|(_, description)| *description)
+}
+
 struct Component;
 
 impl Guest for Component {
     fn list_tools() -> String {
-        fortitape_core::list_tools()
+        format!("[{}]", CATALOGUE.iter().map(|(_, description)| *description).collect::<Vec<_>>().join(","))
     }
 
     fn describe_tool(name: String) -> Option<String> {
-        fortitape_core::describe_tool(&name)
+        description(&name).map(str::to_owned)
     }
 
     fn call_tool(name: String, arguments: String) -> Result<String, String> {
         std::panic::set_hook(Box::new(|panic| wit::crashed(&panic.to_string())));
-        fortitape_core::call_tool(Rc::new(Imports), &name, &arguments)
+        fortitape_core::call_described(Rc::new(Imports), &name, description(&name), &arguments)
     }
 }
 

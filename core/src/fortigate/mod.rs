@@ -4,6 +4,7 @@
 //! what a caller sees of them.
 
 mod api;
+mod cursor;
 mod listing;
 mod model;
 mod net;

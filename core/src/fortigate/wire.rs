@@ -3,21 +3,21 @@
 //! Tables run to megabytes and most of their fields are of no interest, so a value is only skipped
 //! over until a row asks for it. The parser works on trait objects and so is compiled once.
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
 
-use serde::{
-    Deserialize, Deserializer,
-    de::{DeserializeSeed, MapAccess, SeqAccess, Visitor},
-};
 use serde_json::value::RawValue;
+
+use super::cursor::Cursor;
 
 /// Something that a JSON object is read into. Declare one with [`wire_row`].
 pub trait Fields {
-    fn set(&mut self, key: &str, value: Raw);
+    /// Returns false only if this key with this value leaves every row as it is.
+    fn set(&mut self, key: &str, value: Raw) -> bool;
 }
 
 /// Declares a struct with the wire name of each field. A missing field keeps its default. Fields
-/// that are not listed are dropped, or passed to the function that follows `else`.
+/// that are not listed are dropped, or passed to the function that follows `else`, which returns
+/// what [`Fields::set`] does.
 macro_rules! wire_row {
     (
         $(#[$doc:meta])*
@@ -33,10 +33,10 @@ macro_rules! wire_row {
         }
 
         impl $crate::fortigate::wire::Fields for $name {
-            fn set(&mut self, key: &str, value: $crate::fortigate::wire::Raw) {
+            fn set(&mut self, key: &str, value: $crate::fortigate::wire::Raw) -> bool {
                 match key {
-                    $($($($key)|+ => self.$field = value.read(),)?)*
-                    _ => { $($other(self, key, value))? }
+                    $($($($key)|+ => value.read_into(&mut self.$field),)?)*
+                    _ => false $(|| $other(self, key, value))?,
                 }
             }
         }
@@ -49,6 +49,19 @@ pub(super) use wire_row;
 pub struct Raw<'a>(&'a RawValue);
 
 impl<'a> Raw<'a> {
+    pub fn new(json: &'a RawValue) -> Self {
+        Self(json)
+    }
+
+    /// Returns false, and leaves the field alone, if the value is as good as missing.
+    pub fn read_into<T: FromRaw>(self, field: &mut T) -> bool {
+        let matters = Some(self.0.get()) != T::UNSET;
+        if matters {
+            *field = self.read();
+        }
+        matters
+    }
+
     pub fn read<T: FromRaw>(self) -> T {
         T::from_raw(self)
     }
@@ -80,16 +93,25 @@ impl<'a> Raw<'a> {
     /// The fields of an object. Any other value has none.
     pub fn row<T: Fields + Default>(self) -> T {
         let mut row = T::default();
-        Object(&mut row).deserialize(self.0).map_or_else(|_| T::default(), |()| row)
+        self.cursor().row(&mut row).map_or_else(|_| T::default(), |()| row)
+    }
+
+    fn cursor(self) -> Cursor<'a> {
+        Cursor::new(self.0.get())
     }
 }
 
 /// A type that a field can have.
 pub trait FromRaw {
+    /// The usual JSON for a value that reads as the default.
+    const UNSET: Option<&str> = None;
+
     fn from_raw(value: Raw) -> Self;
 }
 
 impl FromRaw for String {
+    const UNSET: Option<&str> = Some(r#""""#);
+
     fn from_raw(value: Raw) -> Self {
         value.text().into_owned()
     }
@@ -114,6 +136,8 @@ impl FromRaw for Option<bool> {
 }
 
 impl FromRaw for bool {
+    const UNSET: Option<&str> = Some(r#""disable""#);
+
     fn from_raw(value: Raw) -> Self {
         value.read::<Option<bool>>() == Some(true)
     }
@@ -121,22 +145,25 @@ impl FromRaw for bool {
 
 /// A list of members: objects that each name one, plain strings, or one bare string.
 impl FromRaw for Vec<String> {
+    const UNSET: Option<&str> = Some("[]");
+
     fn from_raw(value: Raw) -> Self {
         if value.is_blank() && value.text() != "disable" {
             return Vec::new();
         }
-        let name = |item: Raw| match item.0.get().starts_with('{') {
-            true => item.row::<Member>().into_name(),
-            false => item.read(),
+        let mut names = Vec::new();
+        let mut add = |item: &mut Cursor| {
+            let mut member = Member::default();
+            match item.peek() {
+                Some(b'{') => item.row(&mut member)?,
+                _ => member.name = item.value()?.read(),
+            }
+            names.push(member.into_name());
+            Ok(())
         };
-        let mut members: Vec<Member> = Vec::new();
-        let mut names: Vec<String> = match Array(&mut members).deserialize(value.0) {
-            Ok(_) => members.into_iter().map(Member::into_name).collect(),
-            Err(_) => match Vec::<&RawValue>::deserialize(value.0) {
-                Ok(items) => items.into_iter().map(Raw).map(name).collect(),
-                Err(_) => vec![name(value)],
-            },
-        };
+        let mut cursor = value.cursor();
+        // The value has been parsed once, so it is well formed.
+        let _ = if cursor.peek() == Some(b'[') { cursor.array(&mut add) } else { add(&mut cursor) };
         names.retain(|name| !name.is_empty());
         names
     }
@@ -146,7 +173,7 @@ impl FromRaw for Vec<String> {
 impl<T: Fields + Default> FromRaw for Vec<T> {
     fn from_raw(value: Raw) -> Self {
         let mut rows = Vec::new();
-        Array(&mut rows).deserialize(value.0).map_or_else(|_| Vec::new(), |_| rows)
+        value.cursor().rows(&mut rows).map_or_else(|_| Vec::new(), |_| rows)
     }
 }
 
@@ -171,77 +198,5 @@ pub trait Rows {
 impl<T: Fields + Default> Rows for Vec<T> {
     fn add(&mut self) -> &mut dyn Fields {
         self.push_mut(T::default())
-    }
-}
-
-/// An object's key, borrowed unless it has escapes.
-#[derive(Deserialize)]
-pub struct Key<'a>(#[serde(borrow)] pub Cow<'a, str>);
-
-pub fn next_raw<'de, A: MapAccess<'de>>(map: &mut A) -> Result<Raw<'de>, A::Error> {
-    map.next_value().map(Raw)
-}
-
-/// Reads an object into a row.
-pub struct Object<'a>(pub &'a mut dyn Fields);
-
-impl<'de> DeserializeSeed<'de> for Object<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
-        json.deserialize_map(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Object<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some(Key(key)) = map.next_key()? {
-            self.0.set(&key, next_raw(&mut map)?);
-        }
-        Ok(())
-    }
-}
-
-/// Reads an array of objects into rows, and counts them.
-pub struct Array<'a>(pub &'a mut dyn Rows);
-
-impl<'de> DeserializeSeed<'de> for Array<'_> {
-    type Value = usize;
-
-    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<usize, D::Error> {
-        json.deserialize_seq(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Array<'_> {
-    type Value = usize;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an array of objects")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<usize, A::Error> {
-        let mut count = 0;
-        while items.next_element_seed(NewRow(self.0))?.is_some() {
-            count += 1;
-        }
-        Ok(count)
-    }
-}
-
-/// Adds a row only once the array is known to hold another.
-struct NewRow<'a>(&'a mut dyn Rows);
-
-impl<'de> DeserializeSeed<'de> for NewRow<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
-        Object(self.0.add()).deserialize(json)
     }
 }

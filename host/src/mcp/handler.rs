@@ -58,7 +58,8 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let toolbox = self.toolbox.clone();
         let call = move |control: Control| {
-            let outcome = toolbox.call_with(&request.name, request.arguments.unwrap_or_default().into(), &control);
+            let outcome =
+                toolbox.call_with(&request.name, request.arguments.unwrap_or_default().into(), &control);
             (outcome.error.as_ref().map(|error| error.kind), result(outcome.into()))
         };
         let cancel = self.stop.child_token();

@@ -90,8 +90,10 @@ impl Runtime {
         let Guest { call, panic_message, .. } = store.into_data();
         let explain = |trap: wasmtime::Error| match trap.downcast::<ToolError>() {
             Ok(stop) => stop,
-            Err(full) if full.is::<PoolConcurrencyLimitError>() => ErrorType::LimitExceeded
-                .because(format!("{} calls are running. Try again when one has ended.", precompiled::MAX_INSTANCES)),
+            Err(full) if full.is::<PoolConcurrencyLimitError>() => ErrorType::LimitExceeded.because(format!(
+                "{} calls are running. Try again when one has ended.",
+                precompiled::MAX_INSTANCES
+            )),
             Err(trap) => internal(format!(
                 "The tool crashed: {}",
                 panic_message.unwrap_or_else(|| format!("{trap:#}"))

@@ -60,7 +60,9 @@ fn in_place(mut config: Config) -> Result<Component> {
 
         fn publish_executable(&self, code: *const u8, length: usize) -> Result<()> {
             // SAFETY: the pages are part of `CODE`. They stay readable and are never writable.
-            Ok(unsafe { mprotect(code.cast_mut().cast(), length, MprotectFlags::READ | MprotectFlags::EXEC) }?)
+            Ok(unsafe {
+                mprotect(code.cast_mut().cast(), length, MprotectFlags::READ | MprotectFlags::EXEC)
+            }?)
         }
 
         fn unpublish_executable(&self, _: *const u8, _: usize) -> Result<()> {

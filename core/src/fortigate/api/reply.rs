@@ -1,15 +1,13 @@
 //! The one place that turns an HTTP reply into rows or a fault.
 
-use std::fmt;
-
 use fortitape_interface::Response;
-use serde::{
-    Deserializer,
-    de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor},
-};
+use serde::de::IgnoredAny;
 
 use super::{Record, status::Fault};
-use crate::fortigate::wire::{Array, Fields, Key, Object, Rows, next_raw, wire_row};
+use crate::fortigate::{
+    cursor::{Cursor, Malformed},
+    wire::{Fields, Rows, wire_row},
+};
 
 wire_row! {
     /// What a reply says around its `results`.
@@ -51,8 +49,7 @@ pub fn parts<T: Record>(response: &Response) -> Result<Vec<Part<T>>, Fault> {
 fn envelopes(response: &Response, results: Results) -> Result<Vec<Envelope>, Fault> {
     let text = response.body.to_text();
     let text = text.trim_start();
-    let mut json = serde_json::Deserializer::from_str(text);
-    let parsed = json.deserialize_any(Reply(results)).and_then(|envelopes| json.end().map(|()| envelopes));
+    let parsed = read(text, results);
     let garbled = |what: &str| Fault::Garbled(format!("http={} but the reply {what}", response.status));
     match parsed {
         // One failing VDOM can set the status of the whole array.
@@ -65,8 +62,10 @@ fn envelopes(response: &Response, results: Results) -> Result<Vec<Envelope>, Fau
         Ok(envelopes) => Ok(envelopes),
         Err(_) if text.is_empty() => Err(garbled("is empty")),
         Err(_) if text.starts_with('<') => Err(garbled("is HTML, not JSON")),
-        Err(error) if error.is_data() => Err(garbled("is not shaped like a FortiOS reply")),
-        Err(error) => Err(garbled(&format!("is not JSON: {error}"))),
+        Err(Malformed) => Err(match serde_json::from_str(text) {
+            Ok(IgnoredAny) => garbled("is not shaped like a FortiOS reply"),
+            Err(error) => garbled(&format!("is not JSON: {error}")),
+        }),
     }
 }
 
@@ -91,83 +90,37 @@ impl Envelope {
 }
 
 /// Reads a whole reply: an envelope, or an array of them.
-struct Reply<'a>(Results<'a>);
-
-impl<'de> Visitor<'de> for Reply<'_> {
-    type Value = Vec<Envelope>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an envelope or an array of them")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut envelope = Envelope::default();
-        while let Some(Key(key)) = map.next_key()? {
+fn read(json: &str, mut results: Results) -> Result<Vec<Envelope>, Malformed> {
+    let mut envelopes = Vec::new();
+    let mut read_one = |cursor: &mut Cursor| {
+        let envelope: &mut Envelope = envelopes.push_mut(Envelope::default());
+        cursor.object(&mut |key, cursor| {
             if key == "results" && envelope.row_count.is_none() {
-                envelope.row_count = map.next_value_seed(self.0.reborrow())?;
+                envelope.row_count = results.read(cursor)?;
             } else {
-                envelope.set(&key, next_raw(&mut map)?);
+                envelope.set(key, cursor.value()?);
             }
-        }
-        Ok(vec![envelope])
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self::Value, A::Error> {
-        let mut envelopes = Vec::new();
-        while let Some(more) = items.next_element_seed(Reply(self.0.reborrow()))? {
-            envelopes.extend(more);
-        }
-        Ok(envelopes)
-    }
+            Ok(())
+        })
+    };
+    let mut cursor = Cursor::new(json);
+    if cursor.peek() == Some(b'[') { cursor.array(&mut read_one) } else { read_one(&mut cursor) }?;
+    cursor.end().map(|()| envelopes)
 }
 
-impl<'de> DeserializeSeed<'de> for Reply<'_> {
-    type Value = Vec<Envelope>;
-
-    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
-        json.deserialize_map(self)
-    }
-}
-
-/// Reads `results` and counts its rows, if it has the expected shape.
+/// Where the rows of `results` go.
 struct Results<'a> {
     rows: &'a mut dyn Rows,
     is_alone: bool,
 }
 
 impl Results<'_> {
-    fn reborrow(&mut self) -> Results<'_> {
-        Results { rows: self.rows, is_alone: self.is_alone }
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Results<'_> {
-    type Value = Option<usize>;
-
-    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
-        json.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Results<'_> {
-    type Value = Option<usize>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an array or an object")
-    }
-
-    fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok(None)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
-        match self.is_alone {
-            true => Object(self.rows.add()).visit_map(map).map(|()| Some(1)),
-            false => IgnoredAny.visit_map(map).map(|_| None),
+    /// Counts the rows, if the value has the expected shape.
+    fn read(&mut self, cursor: &mut Cursor) -> Result<Option<usize>, Malformed> {
+        match cursor.peek() {
+            Some(b'[') => cursor.rows(self.rows).map(Some),
+            Some(b'{') if self.is_alone => cursor.row(self.rows.add()).map(|()| Some(1)),
+            _ => cursor.value().map(|_| None),
         }
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
-        Array(self.rows).visit_seq(items).map(Some)
     }
 }

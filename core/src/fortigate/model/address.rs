@@ -42,12 +42,14 @@ impl Address {
         [declared_type, subnet, start_ip, end_ip, fqdn, wildcard, other_values]
     }
 
-    fn keep_other(&mut self, key: &str, value: Raw) {
+    fn keep_other(&mut self, key: &str, value: Raw) -> bool {
         let is_on_every_row =
             matches!(key, "q_origin_key" | "uuid" | "clearpass-spt" | "obj-type" | "dirty" | "sdn-addr-type");
-        if !is_on_every_row && !value.is_blank() {
+        let matters = !is_on_every_row && !value.is_blank();
+        if matters {
             self.other_values.extend([value.json().get(), "\n"]);
         }
+        matters
     }
 }
 

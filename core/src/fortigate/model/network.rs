@@ -98,8 +98,9 @@ wire_row! {
 }
 
 impl Fields for Links {
-    fn set(&mut self, name: &str, value: Raw) {
+    fn set(&mut self, name: &str, value: Raw) -> bool {
         self.0.extend(value.row::<Link>().is_up.map(|is_up| (name.to_owned(), is_up)));
+        true
     }
 }
 

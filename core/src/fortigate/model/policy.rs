@@ -99,21 +99,22 @@ impl Policy {
         [&self.source, &self.destination, &self.source6, &self.destination6].into_iter().flatten()
     }
 
-    fn sort_other(&mut self, key: &str, value: Raw) {
-        if value.is_blank() || is_about_handling(key) {
-            return;
+    fn sort_other(&mut self, key: &str, value: Raw) -> bool {
+        if value.is_blank() || is_about_handling(key) || is_idle_default(key, &value.text()) {
+            return false;
         }
         let is_taken = match key.strip_prefix("internet-service") {
             Some(suffix) => match suffix.strip_prefix("-src") {
                 Some(suffix) => self.source_internet.take(suffix, value),
                 None => self.destination_internet.take(suffix, value),
             },
-            None => is_idle_default(key, &value.text()),
+            None => false,
         };
         if !is_taken {
             let list = if changes_match(key) { &mut self.conditions } else { &mut self.unknown };
             list.push((key.to_owned(), value.json().to_owned()));
         }
+        true
     }
 }
 

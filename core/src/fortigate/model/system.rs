@@ -66,12 +66,13 @@ wire_row! {
 }
 
 impl Usage {
-    fn keep_uses(&mut self, key: &str, value: Raw) {
+    fn keep_uses(&mut self, key: &str, value: Raw) -> bool {
         if key == "currently_using" {
             let uses: Vec<Use> = value.read();
             let is_empty_list = value.json().get().starts_with('[') && value.is_blank();
             self.uses = (is_empty_list || !uses.is_empty()).then_some(uses);
         }
+        key == "currently_using"
     }
 }
 

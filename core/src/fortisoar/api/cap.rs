@@ -1,11 +1,9 @@
 //! The size limit of a result, counted in characters of JSON indented by two spaces.
 
-use std::io;
-
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Result, fortisoar::input::unusable, schema::Object};
+use crate::{Result, fortisoar::input::unusable, schema::Object, tool::to_json};
 
 /// A FortiAI verdict is about 30 KB before it is indented.
 const DEFAULT: usize = 100_000;
@@ -37,11 +35,13 @@ impl Cap {
         self.0 == usize::MAX || indented_length(result) <= self.0
     }
 
-    pub(super) fn apply(self, tool: &str, result: Value) -> Value {
-        if self.admits(&result) {
-            return result;
+    pub(super) fn apply(self, tool: &str, json: String) -> String {
+        if length_when_indented(&json) <= self.0 {
+            return json;
         }
-        self.leading_items(tool, &result).unwrap_or_else(|| self.preview(tool, &result))
+        // A result too deep to read back is shown as text.
+        let result = serde_json::from_str(&json).unwrap_or(Value::String(json));
+        to_json(&self.leading_items(tool, &result).unwrap_or_else(|| self.preview(tool, &result)))
     }
 
     /// The result with its only list cut short, if that is enough.
@@ -95,21 +95,42 @@ pub fn allow_in(mut schema: Object) -> Object {
 }
 
 fn indented_length(value: &impl Serialize) -> usize {
-    let mut counter = CharacterCounter(0);
-    serde_json::to_writer_pretty(&mut counter, value).expect("counting cannot fail");
-    counter.0
+    length_when_indented(&to_json(value))
 }
 
-struct CharacterCounter(usize);
-
-impl io::Write for CharacterCounter {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let starts_a_character = |byte: &&u8| *byte & 0xC0 != 0x80;
-        self.0 += bytes.iter().filter(starts_a_character).count();
-        Ok(bytes.len())
+/// Counts what indenting would add to compact JSON, since most results are never indented.
+fn length_when_indented(json: &str) -> usize {
+    let line_start = |depth: usize| 1 + 2 * depth;
+    let (mut added, mut depth, mut is_in_string, mut previous) = (0, 0, false, 0);
+    let mut bytes = json.bytes();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => is_in_string = !is_in_string,
+            _ if is_in_string => {}
+            b':' => added += 1,
+            b',' => added += line_start(depth),
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => {
+                depth -= 1;
+                if !matches!(previous, b'{' | b'[') {
+                    added += line_start(depth + 1) + line_start(depth);
+                }
+            }
+            _ => {}
+        }
+        previous = byte;
     }
+    json.chars().count() + added
+}
 
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_length_is_that_of_the_indented_text() {
+        let value = json!({"a": [], "b": {}, "c": [[1, "é{\",\\"], {"d:": [null, {}]}], "e": "["});
+        assert_eq!(indented_length(&value), format!("{value:#}").chars().count());
     }
 }

@@ -56,8 +56,7 @@ impl Api for FortiSoar {
     }
 
     fn finish(&self, tool: &str, output: &impl Serialize) -> Result<String> {
-        let output = serde_json::to_value(output).expect("results have text keys and so always serialise");
-        Ok(self.cap.get().apply(tool, output).to_string())
+        Ok(self.cap.get().apply(tool, crate::tool::to_json(output)))
     }
 
     fn finish_schema(schema: Object) -> Object {

@@ -86,6 +86,9 @@ impl<'a> Names<'a> {
         if value.starts_with(b"ENC ") && self.source != Source::Arguments {
             return true;
         }
+        if !in_credentials && !self.may_matter(key) {
+            return false;
+        }
         let name = Name::new(key);
         if self.is_secret_name(key, &name) {
             return true;
@@ -103,12 +106,16 @@ impl<'a> Names<'a> {
 
     /// Whether a number in the field `key` is a secret. FortiOS quotes all of its own.
     pub fn is_secret_number(&self, key: &[u8]) -> bool {
-        !matches!(self.source, Source::FortiGate { .. }) && self.is_secret_name(key, &Name::new(key))
+        !matches!(self.source, Source::FortiGate { .. })
+            && self.may_matter(key)
+            && self.is_secret_name(key, &Name::new(key))
     }
 
     /// Whether everything inside the field `key` is a secret unless known not to be.
     pub fn holds_credentials(&self, key: &[u8]) -> bool {
-        !matches!(self.source, Source::FortiGate { .. }) && Name::new(key).is_any(&CREDENTIAL_OBJECTS)
+        !matches!(self.source, Source::FortiGate { .. })
+            && self.may_matter(key)
+            && Name::new(key).is_any(&CREDENTIAL_OBJECTS)
     }
 
     /// Whether the field `key` identifies the object that it is in.
@@ -123,6 +130,16 @@ impl<'a> Names<'a> {
     /// Whether an id means the same object in the reply to any request.
     pub fn ids_are_global(&self) -> bool {
         self.source == Source::FortiSoar
+    }
+
+    /// A quick look that spares nearly every field the rules: each name in them has one of these parts.
+    fn may_matter(&self, key: &[u8]) -> bool {
+        let mut window = [0; 3];
+        let is_telling = |byte: &u8| {
+            window = [window[1], window[2], byte.to_ascii_lowercase()];
+            matches!(&window, b"pas" | b"pwd" | b"cre" | b"tok" | b"key" | b"aut" | b"coo" | [.., b'\\'])
+        };
+        key.iter().any(is_telling) || self.more.iter().any(|field| field.as_bytes() == key)
     }
 
     fn is_secret_name(&self, key: &[u8], name: &Name) -> bool {
@@ -178,5 +195,17 @@ impl Name {
 
     fn has(&self, part: &str) -> bool {
         self.letters().windows(part.len()).any(|window| window == part.as_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_look_passes_every_name_that_a_rule_has() {
+        for name in SECRET_ENDINGS.iter().chain(&FORTIOS_SECRET_PARTS).chain(&CREDENTIAL_OBJECTS) {
+            assert!(Names::ARGUMENTS.may_matter(name.to_uppercase().as_bytes()), "{name}");
+        }
     }
 }

@@ -186,9 +186,19 @@ impl Scanner<'_> {
 
 /// Where the string whose content starts at `at` has its closing quote, or else the end.
 fn string_end(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(offset) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        at += offset;
-        if bytes[at] == b'"' {
+    // Most strings are so short that a call to `memchr` costs more than looking at two words.
+    const ONES: u128 = u128::MAX / 0xff;
+    let marks = |word: u128, byte: u8| {
+        let zero_where_equal = word ^ (ONES * u128::from(byte));
+        zero_where_equal.wrapping_sub(ONES) & !zero_where_equal & (ONES << 7)
+    };
+    while let Some(rest) = bytes.get(at..) {
+        let word = rest.first_chunk().map_or(0, |word| u128::from_le_bytes(*word));
+        at += match marks(word, b'"') | marks(word, b'\\') {
+            0 => memchr::memchr2(b'"', b'\\', rest).unwrap_or(rest.len()),
+            marked => marked.trailing_zeros() as usize / 8,
+        };
+        if bytes.get(at) != Some(&b'\\') {
             return at;
         }
         at += 2;
