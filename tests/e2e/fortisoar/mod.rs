@@ -7,7 +7,7 @@ mod connectors;
 mod failures;
 mod investigations;
 mod modules;
-mod output_schema;
+pub mod output_schema;
 mod playbooks;
 mod records;
 mod references;

@@ -23,19 +23,21 @@ pub fn check(tool: &str, result: &Value) {
     );
 }
 
-fn satisfies(value: &Value, schema: &Value) -> bool {
+pub fn satisfies(value: &Value, schema: &Value) -> bool {
     if schema == true {
         return true;
     }
     let list = |rule: &Value| rule.as_array().cloned().unwrap_or_else(|| vec![rule.clone()]);
     schema.as_object().unwrap().iter().all(|(keyword, rule)| match keyword.as_str() {
-        "description" | "default" => true,
+        "description" | "default" | "readOnly" => true,
         "additionalProperties" => rule == true,
         "type" => list(rule).iter().any(|name| has_type(value, name.as_str().unwrap())),
         "enum" => list(rule).contains(value),
         "anyOf" => list(rule).iter().any(|option| satisfies(value, option)),
         "minimum" => value.as_f64().is_none_or(|number| Some(number) >= rule.as_f64()),
-        "required" => list(rule).iter().all(|key| value.get(key.as_str().unwrap()).is_some()),
+        "required" => {
+            !value.is_object() || list(rule).iter().all(|key| value.get(key.as_str().unwrap()).is_some())
+        }
         "items" => value.as_array().into_iter().flatten().all(|item| satisfies(item, rule)),
         "properties" => {
             let mut properties = rule.as_object().unwrap().iter();

@@ -14,7 +14,6 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    /// A counter that is absent or null is 0.
     pub(super) fn from_reply(reply: &Reply) -> Result<Self> {
         #[derive(Deserialize)]
         struct Counters {
@@ -24,8 +23,9 @@ impl Tokens {
             llm_calls: Option<u64>,
         }
         let Counters { input_tokens, output_tokens, total_tokens, llm_calls } = reply.json()?;
-        let [input_tokens, output_tokens, total_tokens, llm_calls] =
-            [input_tokens, output_tokens, total_tokens, llm_calls].map(Option::unwrap_or_default);
+        let [input_tokens, output_tokens, llm_calls] =
+            [input_tokens, output_tokens, llm_calls].map(Option::unwrap_or_default);
+        let total_tokens = total_tokens.unwrap_or(input_tokens.saturating_add(output_tokens));
         Ok(Self { input_tokens, output_tokens, total_tokens, llm_calls })
     }
 

@@ -42,7 +42,7 @@ impl Tool for PurgeTraces {
         };
         let request = api.delete(format!("{TRACES}/delete")).with_json(&body);
         let reply = api.write(request).map_err(|error| release::explain(api, "traces", error))?;
-        let outcome = reply.object()?;
+        let outcome = if reply.response().body.is_empty() { Object::new() } else { reply.object()? };
         match field(&outcome, "success").as_bool() {
             Some(false) => {
                 Err(ErrorType::ApiError.because("FortiAI did not start the purge.").with("reply", outcome))

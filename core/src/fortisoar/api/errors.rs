@@ -65,6 +65,12 @@ pub fn from_status(request: &Request, response: &Response) -> ToolError {
     let error = kind
         .because(format!("FortiSOAR answered {method} {path} with {}: {reason}.", response.status))
         .with_status(response.status);
+    if response.status == 403 && path.starts_with("/api/ai/") {
+        return error.and(&format!(
+            "The role probably lacks {}.ai_agents, or FortiAI is switched off in the system settings.",
+            ai_permission(method, path)
+        ));
+    }
     match hint(response.status, path) {
         Some(hint) => error.and(hint),
         None => error,
@@ -90,12 +96,17 @@ fn words(value: &Value) -> String {
     }
 }
 
+/// FortiAI's gateway does not say which permission it missed.
+fn ai_permission(method: &str, path: &str) -> &'static str {
+    match (method, path.split('/').nth(3)) {
+        ("GET", _) => "read",
+        ("POST", Some("agents" | "triage" | "insight")) => "execute",
+        _ => "update",
+    }
+}
+
 fn hint(status: u16, path: &str) -> Option<&'static str> {
     match status {
-        403 if path.starts_with("/api/ai/") => Some(
-            "The role may lack read, update or execute on ai_agents, or FortiAI may be switched off in \
-             the system settings.",
-        ),
         403 => Some("Check the account's roles. No role has access to a new module until it is granted."),
         404 if path.starts_with("/api/3/") || path.starts_with("/api/query/") => Some(
             "Check the id and the module's name (list_modules). A module also answers 404 until it is \

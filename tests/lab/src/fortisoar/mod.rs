@@ -118,7 +118,7 @@ impl State {
         let method = request.method.as_str();
         match (method, path) {
             ("POST", ["auth", "authenticate"]) => return self.tokens.log_in(&request.body),
-            ("GET", ["api", "version"]) => {
+            ("GET", ["api", "version"] | ["cyops_version.json"]) => {
                 return Ok(Answer::ok(json!({"version": self.settings.release.version()})));
             }
             _ => {}
