@@ -1,6 +1,7 @@
 mod call;
 mod demo;
 mod diff;
+mod fortiai;
 mod instances;
 mod mcp;
 mod output;
@@ -46,6 +47,10 @@ enum Command {
     Snapshot(snapshot::Arguments),
     /// Show what changed between two cassettes
     Diff(diff::Arguments),
+    /// Talk to one of FortiAI's assistants
+    Chat(fortiai::chat::Arguments),
+    /// Show a FortiAI run as a tree, or list the newest runs
+    Trace(fortiai::trace::Arguments),
     /// List, show or check the configured appliances
     Instances(instances::Arguments),
     /// Write out the tools as a WASI component, for other hosts
@@ -100,6 +105,8 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Verify(arguments) => verify::run(arguments),
         Command::Snapshot(arguments) => snapshot::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
+        Command::Chat(arguments) => fortiai::chat::run(arguments),
+        Command::Trace(arguments) => fortiai::trace::run(arguments),
         Command::Instances(arguments) => instances::run(arguments),
         Command::Component { file } => {
             std::fs::write(&file, fortitape::COMPONENT)

@@ -71,10 +71,15 @@ pub struct Source {
 
 impl Offer {
     pub fn open(self) -> anyhow::Result<Toolbox> {
-        self.open_with(None, Options::default())
+        self.open_with(None, Options::default(), |settings| settings)
     }
 
-    fn open_with(self, record: Option<Record>, rest: Options) -> anyhow::Result<Toolbox> {
+    fn open_with(
+        self,
+        record: Option<Record>,
+        rest: Options,
+        adjust: fn(Settings) -> Settings,
+    ) -> anyhow::Result<Toolbox> {
         let options = Options {
             allow: self.allow,
             operations: self.allow_operation,
@@ -92,7 +97,7 @@ impl Offer {
                 options.vary.is_empty() && options.state.is_none() && !options.simulate,
                 "--vary, --state and --simulate need --replay or --demo"
             );
-            Toolbox::live(self.appliances.settings()?, record, options)?
+            Toolbox::live(adjust(self.appliances.settings()?), record, options)?
         };
         output::warnings(&toolbox.warnings());
         Ok(toolbox)
@@ -101,9 +106,22 @@ impl Offer {
 
 impl Source {
     pub fn open(self, files: FileAccess) -> anyhow::Result<Toolbox> {
+        self.open_with(files, |settings| settings)
+    }
+
+    /// For a command that presents the results of one toolset itself, and so needs them whole.
+    pub fn open_for_person(mut self, toolset: &str) -> anyhow::Result<Toolbox> {
+        self.offer.toolset.push(toolset.to_owned());
+        self.open_with(FileAccess::default(), Settings::without_output_cap)
+    }
+
+    fn open_with(self, files: FileAccess, adjust: fn(Settings) -> Settings) -> anyhow::Result<Toolbox> {
         let record = self.record.map(Record::Append).or(self.rerecord.map(Record::Replace));
-        self.offer
-            .open_with(record, Options { files, vary: self.vary, state: self.state, ..Options::default() })
+        self.offer.open_with(
+            record,
+            Options { files, vary: self.vary, state: self.state, ..Options::default() },
+            adjust,
+        )
     }
 }
 

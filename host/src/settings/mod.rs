@@ -22,6 +22,12 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The cap protects a model's context, which other readers of results do not have.
+    pub fn without_output_cap(mut self) -> Self {
+        self.for_tools.insert(fortitape_interface::setting::OUTPUT_CAP.to_owned(), "0".to_owned());
+        self
+    }
+
     /// From this process's environment. `config` is a settings file that goes before everything else.
     pub fn load(config: Option<&Path>) -> anyhow::Result<Self> {
         let text = |value: std::ffi::OsString| value.into_string().ok();
