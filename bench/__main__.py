@@ -11,6 +11,7 @@ from pathlib import Path
 from bench import report
 from bench.context import BenchError, Context
 from bench.sections import (
+    fortiai,
     hosts,
     interfaces,
     large,
@@ -34,6 +35,7 @@ SECTIONS = {
     "snapshot": snapshot,
     "soar-replay": soar_replay,
     "soar-wait": soar_wait,
+    "fortiai": fortiai,
 }
 
 
