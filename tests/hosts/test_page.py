@@ -107,3 +107,16 @@ def test_every_tool_has_a_form_that_runs(viewer):
     results = viewer.page.locator(".tool").evaluate_all(run_each)
     assert len(results) > 30 and set(results) == {1}
     expect(viewer.page.get_by_role("alert")).to_be_empty()
+
+
+def test_a_trace_is_drawn_as_a_timeline(viewer):
+    viewer.open(DEMO.with_name("fortiai.jsonl.zst"))
+    viewer.page.locator(".call", has_text="execution_tree").first.click()
+    steps = viewer.page.locator(".timeline .step")
+    expect(steps).to_have_count(47)
+    whole, planning, last = (steps.nth(at).locator(".extent").bounding_box() for at in (0, 2, 46))
+    assert planning["x"] + planning["width"] < last["x"]
+    assert last["x"] + last["width"] == pytest.approx(whole["x"] + whole["width"], abs=1)
+    refused = viewer.page.locator(".timeline .kind-tool", has_text="error")
+    refused.locator("summary").click()
+    expect(refused).to_contain_text("Tool not allowed : hunt_ioc_siem")
