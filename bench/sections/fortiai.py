@@ -38,9 +38,11 @@ def run(context: Context) -> Iterator[Figure]:
     )
     yield Figure("start to the replayed investigation", "ms", first)
     sides = [context.fortitape("mcp", "--replay", f"{toolset}.jsonl.zst") for toolset in ("fortisoar", "all")]
-    few, every = start_times(sides, "list_modules", {}, context.rounds)
+    sides.append(context.fortitape("mcp", "--replay", "all.jsonl.zst", "--toolset", "fortisoar"))
+    few, every, named = start_times(sides, "list_modules", {}, context.rounds)
     yield Figure("start to first replayed answer, one toolset", "ms", few)
     yield Figure("start to first replayed answer, every toolset", "ms", every, goal=round(few * NOISE, 1))
+    yield Figure("  with --toolset NAME, which reads the catalogue", "ms", named)
 
 
 def rebuild(context: Context, lab: Variables, task_id: str) -> Figure:
