@@ -241,7 +241,7 @@ struct Outline {
 struct AnyRow<const IS_ALONE: bool>(Outline);
 
 impl<const IS_ALONE: bool> Fields for AnyRow<IS_ALONE> {
-    fn set(&mut self, key: &str, value: Raw) {
+    fn set(&mut self, key: &str, value: Raw) -> bool {
         match key {
             "name" => self.0.name = value.read(),
             "vdom" => self.0.vdom = value.read(),
@@ -249,6 +249,7 @@ impl<const IS_ALONE: bool> Fields for AnyRow<IS_ALONE> {
         }
         self.0.sum.update(key.as_bytes());
         self.0.sum.update(value.json().get().as_bytes());
+        true
     }
 }
 
