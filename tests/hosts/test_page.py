@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from hosts import DEMO, native
+from hosts import DEMO, native, run
 from playwright.sync_api import expect
 from support import fortitape, isolated, lab
 
@@ -17,13 +17,14 @@ def test_a_form_answers_a_question_that_was_never_recorded(viewer, tmp_path):
     viewer.page.locator("[name=name_contains]").fill("fin")
     viewer.page.locator("[name=limit]").fill("2")
     call = ("list_address_objects", {"name_contains": "fin", "limit": 2})
-    assert [viewer.run()] == native([call], tmp_path, {}, "--replay", DEMO)
+    assert [viewer.run()] == native([call], tmp_path, {}, "--demo")
     expect(viewer.page.locator(".readable tbody tr")).to_have_count(2)
     expect(viewer.page.locator(".readable tbody")).to_contain_text("fin-ws-07")
 
 
 def test_a_miss_is_shown_as_an_error(viewer):
     viewer.choose_tool("list_policies")
+    viewer.page.get_by_text("More arguments").click()
     viewer.page.locator("[name=vdom]").fill("nowhere")
     viewer.run()
     expect(viewer.page.locator(".readable .error")).to_contain_text("NotRecorded")
@@ -41,15 +42,46 @@ def test_appliance_text_stays_text(viewer, tmp_path):
     data = {"name": MARKUP, "description": "left\u202eright", "sourcedata": {MARKUP: [{"__proto__": 2**63 + 1}]}}
     with lab("fortisoar") as soar:
         call = ("create_record", {"module": "alerts", "data": data, "summary": False})
-        native([call], tmp_path, soar.env, "--allow", "write", "--record", cassette)
+        native(
+            [call, ("describe_module", {"module": MARKUP})],
+            tmp_path,
+            soar.env,
+            "--allow",
+            "write",
+            "--record",
+            cassette,
+        )
     viewer.open(cassette)
     while (closed := viewer.page.locator("main details:not([open]) > summary")).count():
         closed.first.click()
     for place in [".readable", ".raw", ".exchanges"]:
         for text in [MARKUP, "left\\u202eright", str(2**63 + 1)]:
             expect(viewer.page.locator(place)).to_contain_text(text)
-    expect(viewer.page.locator(".call")).to_contain_text(MARKUP)
+    expect(viewer.page.locator(".call").last).to_contain_text(MARKUP)
     expect(viewer.page.locator("img, main script, nav script, #cassette b b")).to_have_count(0)
+
+
+def test_a_simulated_write_is_marked_and_seen_until_a_rewind(viewer, tmp_path):
+    cassette, page = tmp_path / "snapshot.jsonl.zst", viewer.page
+    with lab("fortisoar") as soar:
+        assert run([fortitape(), "snapshot", cassette], tmp_path, soar.env).returncode == 0
+    viewer.open(cassette)
+
+    def submit(tool: str, **fields: str) -> str:
+        viewer.choose_tool(tool)
+        page.get_by_label("Simulate").check()
+        for name, value in fields.items():
+            page.locator(f"[name={name}]").fill(value)
+        return viewer.run()
+
+    write = ("create_record", {"module": "alerts", "data": '{"name": "Zebra crossing"}'})
+    options = ["--replay", cassette, "--simulate", "--allow", "write"]
+    assert [submit(write[0], **write[1])] == native([write], tmp_path, {}, *options)
+    expect(page.locator(".readable .badge")).to_have_text("simulated")
+    query = {"module": "alerts", "filters": '[{"field": "name", "operator": "eq", "value": "Zebra crossing"}]'}
+    assert json.loads(submit("query_records", **query))["total"] == 1
+    page.get_by_role("button", name="Rewind").click()
+    assert json.loads(viewer.run())["total"] == 0
 
 
 def damaged() -> bytes:

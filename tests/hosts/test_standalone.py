@@ -101,6 +101,8 @@ def test_certificate_settings_are_refused_not_ignored(stock, tmp_path):
     [
         ("FORTITAPE_ALLOW", "all"),
         ("FORTITAPE_TOOLSET", "fortigat"),
+        ("FORTITAPE_SIMULATE", "perhaps"),
+        ("FORTITAPE_SIMULATE", "true"),
         ("FORTITAPE_REPLAY", ""),
         ("FORTITAPE_REPLAY", "none"),
     ],

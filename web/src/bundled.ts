@@ -1,6 +1,6 @@
 // What build.js has packed into the page.
 
-import type { Modules } from "./cassette.ts";
+import type { Modules } from "./component.ts";
 import { byId } from "./dom.ts";
 
 interface Packed {

@@ -34,15 +34,17 @@ async function open(file: File | undefined): Promise<void> {
   const { modules, demo } = await bundled;
   fill(byId("notices"));
   if (file.size > LARGEST_FILE) throw new Error(`${file.name} is over 1 GB; use the fortitape command.`);
-  const cassette = new Cassette(modules, file.name, new Uint8Array(await file.arrayBuffer()));
+  // The demo simulates, as with `fortitape --demo`.
+  const cassette = new Cassette(modules, file.name, new Uint8Array(await file.arrayBuffer()), file === demo);
+  const { overview } = cassette.timeline;
 
-  const targets = cassette.overview.targets.map(({ alias, product, url }) =>
+  const targets = overview.targets.map(({ alias, product, url }) =>
     Object.assign(h("span", "chip", h("i", "", PRODUCTS[product]), alias), { title: url }),
   );
   const remark = h("span", "note", file === demo ? "synthetic data" : size(file.size));
   fill(byId("cassette"), h("b", "", file.name), remark, ...targets);
   document.title = `${file.name} · fortitape`;
-  cassette.overview.warnings.forEach((warning) => notice("warn", warning));
+  overview.warnings.forEach((warning) => notice("warn", warning));
   const main = fill(byId("main"));
   sidebar(fill(byId("sidebar")), cassette, {
     onCall: (number) => showCall(fill(main), cassette, number),

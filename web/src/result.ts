@@ -1,6 +1,6 @@
 // An outcome: readable on the left, its JSON on the right.
 
-import { type Child, h } from "./dom.ts";
+import { type Child, badge, h } from "./dom.ts";
 import { code, saveButton } from "./json.ts";
 import { isObject, parse, plain } from "./text.ts";
 import type { JsonObject, Outcome } from "./types.ts";
@@ -11,12 +11,13 @@ export function result(tool: string, { failed, json }: Outcome, ...labels: Child
   const value = parse(json);
   const object = isObject(value) ? value : { result: value };
   const readable = failed && isObject(object.error) ? error(object.error) : view(tool, object);
+  const isSimulated = (failed && isObject(object.error) ? object.error : object).simulated === true;
   const panel = (name: string, head: Child[], body: Node) =>
     h("section", `card ${name}`, h("header", "", ...head), Object.assign(h("div", "body", body), { tabIndex: 0 }));
   return h(
     "div",
     "result",
-    panel("readable", [h("h2", "", "Result"), ...labels], readable),
+    panel("readable", [h("h2", "", "Result"), isSimulated && badge("warn", "simulated"), ...labels], readable),
     panel("raw", [h("h2", "", "JSON"), saveButton(`${tool}.json`, json)], code(json)),
   );
 }

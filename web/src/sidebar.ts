@@ -25,7 +25,7 @@ export function sidebar(parent: HTMLElement, cassette: Cassette, { onCall, onToo
     return element;
   };
   const panels = [
-    { name: "Timeline", total: cassette.overview.calls, content: timeline(cassette, entry, onCall) },
+    { name: "Timeline", total: cassette.timeline.overview.calls, content: timeline(cassette, entry, onCall) },
     { name: "Tools", total: cassette.tools.length, content: toolList(cassette.tools, entry, onTool) },
   ];
   const show = (chosen: number) => {
@@ -36,7 +36,7 @@ export function sidebar(parent: HTMLElement, cassette: Cassette, { onCall, onToo
     button("", () => show(at), name, h("span", "count", total.toLocaleString("en"))),
   );
   fill(parent, h("div", "tabs", ...tabs), ...panels.map(({ content }) => content));
-  show(cassette.overview.calls > 0 ? 0 : 1);
+  show(cassette.timeline.overview.calls > 0 ? 0 : 1);
   parent.querySelector<HTMLElement>(".entry")?.click();
 }
 
@@ -55,8 +55,8 @@ function timeline(cassette: Cassette, entry: Entry, onCall: Choices["onCall"]): 
   };
   const list = h("div");
   const page = (first: number, end: number) =>
-    cassette.calls(first, end - first).flatMap((call, at) => item(call, first + at));
-  return h("div", "panel", list, paged(list, cassette.overview.calls, page));
+    cassette.timeline.calls(first, end - first).flatMap((call, at) => item(call, first + at));
+  return h("div", "panel", list, paged(list, cassette.timeline.overview.calls, page));
 }
 
 function summary(call: CallOutline): string {

@@ -3,7 +3,9 @@
 
 import type { ImportObject } from "../generated/standalone.js";
 
-export function wasi(variables: Record<string, string>): ImportObject {
+export type Variables = Record<string, string>;
+
+export function wasi(variables: Variables): ImportObject {
   const given: Record<string, object | undefined> = {
     "wasi:cli/environment": { getEnvironment: () => Object.entries(variables) },
     "wasi:random/insecure-seed": { insecureSeed: () => [0n, 0n] },

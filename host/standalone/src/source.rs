@@ -2,11 +2,11 @@
 
 use std::{fs, sync::Arc};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use bytes::Bytes;
 use fortitape_driver::{
     Backend, Choices, Control, Driver, Outcome, Replay, check_toolsets,
-    settings::{Variables, given},
+    settings::{Variables, boolean, given},
 };
 use fortitape_interface::{ErrorType, ToolError};
 use serde_json::Value;
@@ -16,6 +16,7 @@ use crate::{linked::Linked, live::Live};
 pub const ALLOW: &str = "FORTITAPE_ALLOW";
 const ALLOW_OPERATION: &str = "FORTITAPE_ALLOW_OPERATION";
 const REPLAY: &str = "FORTITAPE_REPLAY";
+const SIMULATE: &str = "FORTITAPE_SIMULATE";
 const TOOLSET: &str = "FORTITAPE_TOOLSET";
 
 pub struct Environment {
@@ -35,10 +36,12 @@ impl Environment {
             given(&variables, ALLOW).map(|level| level.parse().map_err(|error| anyhow!("{ALLOW}: {error}")));
         let operations = items(&variables, ALLOW_OPERATION)
             .map(|it| it.parse().map_err(|error| anyhow!("{ALLOW_OPERATION}: {error}")));
+        let simulate = given(&variables, SIMULATE).map_or(Some(false), boolean);
         let choices = Choices {
             allow: allow.transpose()?,
             operations: operations.collect::<anyhow::Result<_>>()?,
             toolsets: items(&variables, TOOLSET).map(str::to_lowercase).collect(),
+            simulate: simulate.with_context(|| format!("{SIMULATE} must be true or false"))?,
             ..Choices::default()
         };
         check_toolsets(&Linked, &choices.toolsets).context(TOOLSET)?;
@@ -52,6 +55,8 @@ impl Environment {
 
     pub fn open(self) -> anyhow::Result<Source> {
         if !self.is_replay() {
+            // Whoever asks for a simulation does not mean their writes to reach an appliance.
+            ensure!(!self.choices.simulate, "{SIMULATE} needs a cassette; set {REPLAY}");
             let live = Arc::new(Live::new(&self.variables, &self.choices)?);
             let driver = Driver::new(&Linked, Backend::Live(live.clone()), &self.choices);
             return Ok(Source { driver, live: Some(live) });
@@ -88,8 +93,13 @@ impl Source {
     }
 
     pub fn seek(&self, number: u32) -> Result<(), ToolError> {
-        let player = self.replay()?.player();
-        player.resume(Default::default());
+        let replay = self.replay()?;
+        if number > 0 && replay.simulator().is_some() {
+            return Err(ErrorType::ValueError
+                .because("A simulation can only start over: it would not see skipped writes."));
+        }
+        replay.resume(Default::default()).map_err(|error| ErrorType::HostError.because(error.to_string()))?;
+        let player = replay.player();
         (0..number.min(player.cassette().calls())).for_each(|earlier| player.pass_over(earlier));
         Ok(())
     }

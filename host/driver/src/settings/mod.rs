@@ -7,7 +7,7 @@ mod variables;
 use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, bail};
-pub use fields::Fields;
+pub use fields::{Fields, boolean};
 use fortitape_interface::{Product, Target, setting};
 use fortitape_wire::Credential;
 pub use instance::build;
