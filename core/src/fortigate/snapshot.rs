@@ -25,6 +25,10 @@ use crate::{
 };
 
 const LOOKUPS_PER_STEP: usize = 256;
+/// How many of `KINDS`, from the first, mcfortigate knows.
+const COMMON_KINDS: usize = 6;
+/// In each VDOM. Bounds what the lookups for other clients cost the appliance.
+const MOST_STRANGERS: usize = 100;
 const EVERY_VDOM: &str = "*";
 
 #[derive(Deserialize, JsonSchema)]
@@ -113,6 +117,7 @@ fn tables(api: &FortiGate, known: &BTreeSet<String>) -> Result<Report> {
             unlisted.push(kind.name.to_owned());
         }
     }
+    objects.extend(lookups_of_other_clients(api, &tables));
     for (number, objects) in objects.chunks(LOOKUPS_PER_STEP).enumerate() {
         let lookups = Step::Usage { objects: objects.to_vec(), unlisted: unlisted.clone() };
         report.next.push(step(scope(api, &api.vdom), &usage_part(api), number, &lookups));
@@ -122,6 +127,22 @@ fn tables(api: &FortiGate, known: &BTreeSet<String>) -> Result<Report> {
     let checksums = configuration.map(|table| (table.endpoint.name.to_owned(), table.checksum())).collect();
     report.finally.push(step(scope(api, &api.vdom), &check_part(api), "", &Step::Check(checksums)));
     Ok(report)
+}
+
+/// mcfortigate knows only the first kinds, and asks about a name of any other as each of those. It
+/// also asks about the interfaces of other VDOMs. With these answers, `serve` can stand in for it.
+fn lookups_of_other_clients(api: &FortiGate, tables: &[Contents]) -> Vec<(String, String)> {
+    let rows = |kind: &Kind| {
+        let table = tables.iter().find(|table| table.endpoint.path == kind.table.path);
+        table.into_iter().flat_map(|table| &table.rows)
+    };
+    let (common, others) = KINDS.split_at(COMMON_KINDS);
+    let mut names: BTreeSet<&String> = common.iter().flat_map(rows).map(|row| &row.name).collect();
+    let strangers = others.iter().flat_map(rows).filter(|row| names.insert(&row.name)).take(MOST_STRANGERS);
+    let as_each_kind = strangers.flat_map(|row| common.iter().map(move |kind| (kind, row)));
+    let foreign = common.iter().flat_map(|kind| rows(kind).map(move |row| (kind, row)));
+    let foreign = foreign.filter(|(_, row)| !api.covers(&row.vdom)).take(MOST_STRANGERS);
+    as_each_kind.chain(foreign).map(|(kind, row)| (kind.name.to_owned(), row.name.clone())).collect()
 }
 
 /// Also follows the containers that no table of this VDOM listed, as `find_references` would.
