@@ -50,11 +50,14 @@
 
 pub mod diff;
 mod files;
+mod front;
 mod live;
 pub mod mcp;
+pub mod proxy;
 mod recorder;
 mod runtime;
 pub mod script;
+pub mod serve;
 pub mod settings;
 pub mod snapshot;
 mod state;
@@ -66,6 +69,7 @@ pub use files::FileAccess;
 pub use fortitape_driver::{Control, Outcome, Progress, Provenance};
 pub use fortitape_interface::{ErrorType, Product, Safety, ToolError, ToolInfo};
 pub use fortitape_wire::Operation;
+pub use front::Listen;
 pub use live::{Check, CheckStatus, check};
 pub use recorder::Record;
 pub use runtime::COMPONENT;

@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Context, anyhow, bail};
 use fortitape_interface::{ErrorType, Request, ToolError};
 use fortitape_tape::{Contents, Error, Recording, Writer, format::Session};
+use jiff::Timestamp;
 use tempfile::NamedTempFile;
 
 #[derive(Clone, Debug)]
@@ -66,8 +67,9 @@ impl Recorder {
         Ok(self.writer.calls())
     }
 
-    pub fn intend(&mut self, recording: &Recording, write: &Request) -> Result<(), ToolError> {
-        let noted = self.writer.intend(recording, write).and_then(|()| Ok(self.writer.sink().sync_data()?));
+    pub fn intend(&mut self, tool: &str, started: Timestamp, write: &Request) -> Result<(), ToolError> {
+        let noted =
+            self.writer.intend(tool, started, write).and_then(|()| Ok(self.writer.sink().sync_data()?));
         noted.map_err(|error| self.failed(error, &format!("{} {} was not sent", write.method, write.path)))
     }
 

@@ -42,7 +42,15 @@ pub struct State {
 
 impl Replay {
     pub fn new(files: Vec<(String, Bytes)>, choices: &Choices) -> anyhow::Result<Self> {
-        let mut cassette = Cassette::new(Matcher::allowing(choices.vary.clone()));
+        Self::starting_with(Cassette::new(Matcher::allowing(choices.vary.clone())), files, choices)
+    }
+
+    /// `cassette` is an empty one, set up as the caller needs it.
+    pub fn starting_with(
+        mut cassette: Cassette,
+        files: Vec<(String, Bytes)>,
+        choices: &Choices,
+    ) -> anyhow::Result<Self> {
         let mut warnings = Vec::new();
         for (name, bytes) in files {
             if cassette.add(bytes).map_err(|error| anyhow!("{name} {error}"))? == Condition::Unfinished {
@@ -110,6 +118,22 @@ impl Replay {
         Ok(())
     }
 
+    /// From the simulator if there is one, and else from the player alone.
+    pub fn answer(
+        &self,
+        playback: &mut Playback,
+        request: &Request,
+    ) -> Result<Answered, fortitape_tape::Error> {
+        match &self.simulator {
+            Some(simulator) => simulator.answer(&self.player, playback, request),
+            None => (self.player.answer(playback, request)).map(|(answer, ms)| Answered {
+                answer,
+                ms,
+                is_simulated: false,
+            }),
+        }
+    }
+
     pub fn warnings(&self) -> Vec<String> {
         self.warnings.clone()
     }
@@ -146,21 +170,13 @@ impl Replay {
 
 impl ReplayedCall {
     pub(crate) fn send(&mut self, batch: Vec<(Request, Route)>) -> Result<Vec<(Answer, u64)>, ToolError> {
-        let Replay { player, simulator, .. } = &*self.replay;
         let answer = |(request, route): &(Request, Route)| {
-            let answered = match simulator {
-                Some(simulator) => simulator.answer(player, &mut self.playback, request),
-                None => (player.answer(&mut self.playback, request)).map(|(answer, ms)| Answered {
-                    answer,
-                    ms,
-                    is_simulated: false,
-                }),
-            };
+            let answered = self.replay.answer(&mut self.playback, request);
             let Answered { answer, ms, is_simulated } = answered.map_err(unreadable)?;
             self.is_simulated |= is_simulated;
             match answer {
                 Err(mut miss) if miss.kind == FailureKind::NotRecorded => {
-                    if simulator.is_none() && route.is_about_records() {
+                    if self.replay.simulator.is_none() && route.is_about_records() {
                         miss.message += " If the cassette holds a snapshot, --simulate may answer it.";
                     }
                     Err(miss.into())

@@ -6,6 +6,7 @@ mod instances;
 mod mcp;
 mod output;
 mod reference;
+mod serve;
 mod snapshot;
 mod source;
 mod tools;
@@ -51,6 +52,10 @@ enum Command {
     Chat(fortiai::chat::Arguments),
     /// Show a FortiAI run as a tree, or list the newest runs
     Trace(fortiai::trace::Arguments),
+    /// Stand in for an appliance, for any HTTP client
+    Serve(serve::ServeArguments),
+    /// Record any HTTP client
+    Proxy(serve::ProxyArguments),
     /// List, show or check the configured appliances
     Instances(instances::Arguments),
     /// Write out the tools as a WASI component, for other hosts
@@ -107,6 +112,8 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Diff(arguments) => diff::run(arguments),
         Command::Chat(arguments) => fortiai::chat::run(arguments),
         Command::Trace(arguments) => fortiai::trace::run(arguments),
+        Command::Serve(arguments) => serve::serve(arguments),
+        Command::Proxy(arguments) => serve::proxy(arguments),
         Command::Instances(arguments) => instances::run(arguments),
         Command::Component { file } => {
             std::fs::write(&file, fortitape::COMPONENT)

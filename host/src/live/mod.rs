@@ -3,7 +3,7 @@
 mod check;
 mod http;
 mod notes;
-mod tls;
+pub mod tls;
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -19,7 +19,7 @@ use fortitape_wire::{
     mask::{ArgumentSecrets, Literal, Masked, Masker},
 };
 use futures_util::future::join_all;
-use http::Http;
+pub use http::Http;
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::time::timeout;
@@ -133,7 +133,10 @@ impl fortitape_driver::LiveCall for LiveCall {
         let writes: Vec<&Request> =
             batch.iter().filter(|(_, route)| !route.is_read()).map(|(write, _)| write).collect();
         for write in &writes {
-            live.recorder().as_mut().map(|recorder| recorder.intend(&self.recording, write)).transpose()?;
+            live.recorder()
+                .as_mut()
+                .map(|recorder| recorder.intend(&self.recording.tool, self.recording.started, write))
+                .transpose()?;
         }
         let began = Instant::now();
         let answers = join_all(batch.iter().map(async |(request, route)| {

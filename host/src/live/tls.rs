@@ -18,16 +18,20 @@ use sha2::{Digest, Sha256};
 use crate::settings::Trust;
 
 pub fn config(trust: Trust) -> anyhow::Result<ClientConfig> {
+    let provider = provider();
+    let verifier =
+        Verifier { trust, roots: OnceLock::new(), algorithms: provider.signature_verification_algorithms };
+    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
+}
+
+pub fn provider() -> Arc<crypto::CryptoProvider> {
     #[allow(
         deprecated,
         reason = "it lacks only post-quantum key exchange; aws-lc would add minutes to a build"
     )]
     let provider = crypto::ring::default_provider();
-    let verifier =
-        Verifier { trust, roots: OnceLock::new(), algorithms: provider.signature_verification_algorithms };
-    let builder =
-        ClientConfig::builder_with_provider(Arc::new(provider)).with_safe_default_protocol_versions()?;
-    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
+    Arc::new(provider)
 }
 
 pub fn explain(origin: &str, error: &Error) -> String {

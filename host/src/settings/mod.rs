@@ -30,9 +30,22 @@ impl Settings {
 
     /// From this process's environment. `config` is a settings file that goes before everything else.
     pub fn load(config: Option<&Path>) -> anyhow::Result<Self> {
-        let text = |value: std::ffi::OsString| value.into_string().ok();
-        let variables =
-            std::env::vars_os().filter_map(|(name, value)| Some((text(name)?, text(value)?))).collect();
+        Self::load_with(config, environment())
+    }
+
+    /// As [`Self::load`], for the proxy. It sends no credential, so the variables need hold none.
+    pub fn load_without_credentials(config: Option<&Path>) -> anyhow::Result<Self> {
+        let mut variables = environment();
+        for (token, password) in [("FORTIGATE_TOKEN", "FORTIGATE_PASSWORD"), ("FSR_API_KEY", "FSR_PASSWORD")]
+        {
+            if given(&variables, password).is_none() {
+                variables.insert(token.to_owned(), "unused".to_owned());
+            }
+        }
+        Self::load_with(config, variables)
+    }
+
+    fn load_with(config: Option<&Path>, variables: Variables) -> anyhow::Result<Self> {
         let own = dirs::config_dir().map(|folder| folder.join("fortitape").join("instances.toml"));
         let pyfsr = dirs::home_dir().map(|home| home.join(".pyfsr").join("instances.toml"));
         Self::read(config, &variables, own, pyfsr)
@@ -111,4 +124,9 @@ impl Settings {
         entries.retain(|entry| self.lacks(entry.product));
         self.entries.extend(entries);
     }
+}
+
+fn environment() -> Variables {
+    let text = |value: std::ffi::OsString| value.into_string().ok();
+    std::env::vars_os().filter_map(|(name, value)| Some((text(name)?, text(value)?))).collect()
 }

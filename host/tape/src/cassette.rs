@@ -16,6 +16,10 @@ use crate::{
 
 const CACHED_FRAME_BYTES: u64 = 6 << 20;
 const CACHED_BODY_BYTES: u64 = 32 << 20;
+/// For random access. A frame of this size is decompressed in microseconds.
+const SMALL_FRAME_BYTES: usize = 16 << 10;
+/// Up to this many calls, the caches hold what is asked for.
+const FEW_CALLS: usize = 256;
 
 /// How a file was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +32,7 @@ pub enum Condition {
 /// One or more files, read as one.
 pub struct Cassette {
     matcher: Matcher,
+    is_for_random_access: bool,
     /// Each file, with where it would start if they were joined, and its first call.
     files: Vec<(u64, CallNumber, Bytes)>,
     pub(crate) index: Index,
@@ -42,6 +47,7 @@ impl Cassette {
     pub fn new(matcher: Matcher) -> Self {
         Self {
             matcher,
+            is_for_random_access: false,
             files: Vec::new(),
             index: Index::default(),
             sessions: Vec::new(),
@@ -50,6 +56,12 @@ impl Cassette {
             frames: Cache::with_weighter(8, CACHED_FRAME_BYTES, ByLength),
             bodies: Cache::with_weighter(32, CACHED_BODY_BYTES, ByLength),
         }
+    }
+
+    /// For a server, which is asked for many calls in any order. A file of many calls is repacked
+    /// into small frames as it is added, which makes opening slower and each call quick to reach.
+    pub fn for_random_access(self) -> Self {
+        Self { is_for_random_access: true, ..self }
     }
 
     pub fn open(bytes: impl Into<Bytes>) -> Result<Self> {
@@ -61,11 +73,18 @@ impl Cassette {
     /// Adds a file, whose calls count as later than those already here.
     pub fn add(&mut self, mut bytes: Bytes) -> Result<Condition> {
         let mut condition = Condition::Whole;
-        let mut stretches = intact_stretches(&bytes).filter(|_| self.matcher.is_exact());
+        let suits = |stretches: &Vec<seal::Stretch>| {
+            let calls: usize = stretches.iter().map(|stretch| stretch.index.calls.len()).sum();
+            self.matcher.is_exact() && (calls <= FEW_CALLS || !self.is_for_random_access)
+        };
+        let mut stretches = intact_stretches(&bytes).filter(suits);
         if stretches.is_none() {
             const FASTEST: i32 = 1;
-            let (repacked, is_whole) =
-                Writer::empty(Vec::new(), FASTEST, self.matcher.clone()).copy(&bytes)?;
+            let mut writer = Writer::empty(Vec::new(), FASTEST, self.matcher.clone());
+            if self.is_for_random_access {
+                writer.frame_bytes = SMALL_FRAME_BYTES;
+            }
+            let (repacked, is_whole) = writer.copy(&bytes)?;
             condition = if is_whole { Condition::Whole } else { Condition::Unfinished };
             bytes = repacked.into();
             stretches = intact_stretches(&bytes);
@@ -203,6 +222,7 @@ impl Weighter<u64, Bytes> for ByLength {
 
 impl Weighter<BodyId, Body> for ByLength {
     fn weight(&self, _: &BodyId, body: &Body) -> u64 {
-        body.as_bytes().len() as u64 + 1
+        // Small bodies are quick to read again, and not worth the whole cache.
+        body.as_bytes().len().max(64 << 10) as u64
     }
 }

@@ -20,7 +20,7 @@ pub use cassette::{Cassette, Condition};
 pub use difference::{Difference, differences};
 pub use error::Error;
 pub use matcher::Matcher;
-pub use player::{Miss, Playback, Player, Progress};
+pub use player::{Miss, Playback, Player, Polls, Progress};
 pub use recording::Recording;
 pub use writer::{Contents, Writer};
 

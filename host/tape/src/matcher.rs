@@ -1,7 +1,7 @@
 //! When two requests, or two calls, are the same. Keys are derived and never the stored truth.
 
 use fortitape_interface::{Body, Request};
-use fortitape_wire::{decoded_segments, headers};
+use fortitape_wire::{decoded_segments, headers, mask};
 use regex::Regex;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
@@ -81,8 +81,27 @@ impl Matcher {
     }
 }
 
-fn key(canonical: &Value) -> Key {
+pub(crate) fn key(canonical: &Value) -> Key {
     Sha256::digest(canonical.to_string()).into()
+}
+
+/// Whether `given` is `template` with some secret in place of each placeholder.
+pub(crate) fn fills(template: &Value, given: &Value) -> bool {
+    match (template, given) {
+        (Value::Object(template), Value::Object(given)) => {
+            template.len() == given.len()
+                && template.iter().all(|(key, field)| given.get(key).is_some_and(|given| fills(field, given)))
+        }
+        (Value::Array(template), Value::Array(given)) => {
+            template.len() == given.len()
+                && template.iter().zip(given).all(|(item, given)| fills(item, given))
+        }
+        (Value::String(template), Value::String(given)) => mask::fills(template, given),
+        (Value::String(template), Value::Number(given)) => {
+            template.contains(mask::PLACEHOLDER_START) && mask::fills(template, &given.to_string())
+        }
+        _ => template == given,
+    }
 }
 
 /// The values of a repeated name keep their order.

@@ -59,6 +59,7 @@ impl Contents {
 pub struct Writer<W> {
     sink: W,
     level: i32,
+    pub(crate) frame_bytes: usize,
     matcher: Matcher,
     contents: Contents,
     /// Written just before the first call, so that a run which records nothing changes nothing.
@@ -90,6 +91,7 @@ impl<W: Write> Writer<W> {
         Self {
             sink,
             level,
+            frame_bytes: FRAME_BYTES,
             matcher,
             contents: Contents::default(),
             session: None,
@@ -154,11 +156,11 @@ impl<W: Write> Writer<W> {
         }
     }
 
-    /// Notes a write before it is sent.
-    pub fn intend(&mut self, recording: &Recording, request: &Request) -> Result<()> {
+    /// Notes a write before it is sent. `tool` and `started` are those of its call.
+    pub fn intend(&mut self, tool: &str, started: Timestamp, request: &Request) -> Result<()> {
         self.begin()?;
         let request = self.store_request(request)?;
-        let intent = Intent { tool: recording.tool.clone(), started: recording.started, request };
+        let intent = Intent { tool: tool.to_owned(), started, request };
         self.write(Line { intent: Some(intent), ..Line::default() }, &[])?;
         self.flush()
     }
@@ -244,7 +246,7 @@ impl<W: Write> Writer<W> {
             return Err(Error::TooLarge(format!("a line would be over {} MiB", MAX_LINE_BYTES >> 20)));
         }
         // A large body gets a frame to itself, so that its neighbours can be read without it.
-        if self.next.offset as usize + raw.len() > FRAME_BYTES {
+        if self.next.offset as usize + raw.len() > self.frame_bytes {
             self.end_frame()?;
         }
         self.index_line(line, requests)?;

@@ -16,5 +16,6 @@ mod transport;
 pub use appliance::Appliance;
 pub use login::Credential;
 pub use policy::{Operation, Policy};
+pub use retry::write as send_write;
 pub use routes::{Route, Scope, decoded_segments};
 pub use transport::{Broken, Transport};

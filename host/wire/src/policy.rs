@@ -5,7 +5,11 @@ use std::str::FromStr;
 use fortitape_interface::{Failure, FailureKind, Product, Request, Safety, ToolInfo};
 use serde::{Deserialize, Serialize};
 
-use crate::{Route, decoded_segments, routes::Role};
+use crate::{
+    Route, decoded_segments,
+    mask::{ArgumentSecrets, restore},
+    routes::Role,
+};
 
 /// Headers that would let a tool choose the credential, the origin or the method.
 const HOST_HEADERS: [&str; 7] = [
@@ -70,28 +74,65 @@ impl Policy {
         if let Some(fault) = malformation(product, request) {
             return refuse(fault.to_owned());
         }
+        let is_reserved =
+            |name: &str| HOST_HEADERS.iter().any(|reserved| reserved.eq_ignore_ascii_case(name));
+        if request.headers.iter().any(|(name, _)| is_reserved(name)) {
+            return refuse("it sets a header that belongs to the host".to_owned());
+        }
         let route = Route::of(product, request);
         if route.is_login() {
             return refuse("only the host signs in".to_owned());
         }
+        let (effect, operation) = self.effect(route, request);
+        if effect > tool.ceiling {
+            return refuse(format!("it is a {effect} request, and {} is a {} tool", tool.name, tool.ceiling));
+        }
+        self.allows(effect, operation).map(|()| route).or_else(refuse)
+    }
+
+    /// The route of another client's request, which brings its own credential, or why it may not go.
+    pub fn check_client(&self, product: Product, request: &Request) -> Result<Route, String> {
+        if let Some(fault) = malformation(product, request).or_else(|| disguise(request)) {
+            return Err(fault.to_owned());
+        }
+        if restore::request(request, &ArgumentSecrets::default(), None).is_err() {
+            return Err("it holds a cassette's placeholder, which would overwrite the real secret".to_owned());
+        }
+        let route = Route::of(product, request);
+        let (effect, operation) = self.effect(route, request);
+        self.allows(effect, operation).map(|()| route)
+    }
+
+    /// With the operation that the request runs, if any.
+    fn effect(&self, route: Route, request: &Request) -> (Safety, Option<Operation>) {
         let operation = match route.role {
             Role::Operation => serde_json::from_slice::<Operation>(request.body.as_bytes()).ok(),
             Role::Orchestrator => "fortiai:orchestrate".parse().ok(),
             _ => None,
         };
         let is_named = operation.as_ref().is_some_and(|operation| self.operations.contains(operation));
-        let effect = if is_named { Safety::Write } else { route.effect };
-        if effect > tool.ceiling {
-            return refuse(format!("it is a {effect} request, and {} is a {} tool", tool.name, tool.ceiling));
-        }
-        if effect > self.allow {
-            let alternative = operation.map_or_else(String::new, |Operation { connector, operation }| {
-                format!(" or --allow-operation {connector}:{operation}")
-            });
-            return refuse(format!("it needs --allow {effect}{alternative}"));
-        }
-        Ok(route)
+        (if is_named { Safety::Write } else { route.effect }, operation)
     }
+
+    fn allows(&self, effect: Safety, operation: Option<Operation>) -> Result<(), String> {
+        if effect <= self.allow {
+            return Ok(());
+        }
+        let alternative = operation.map_or_else(String::new, |Operation { connector, operation }| {
+            format!(" or --allow-operation {connector}:{operation}")
+        });
+        Err(format!("it needs --allow {effect}{alternative}"))
+    }
+}
+
+/// Web frameworks let a header or a parameter stand for the method or the path.
+fn disguise(request: &Request) -> Option<&'static str> {
+    let overrides =
+        ["x-http-method", "x-http-method-override", "x-method-override", "x-original-url", "x-rewrite-url"];
+    let is_overridden = overrides.iter().any(|name| request.header(name).is_some())
+        || request.query.iter().any(|(name, _)| name == "_method")
+        || form_urlencoded::parse(request.body.as_bytes()).any(|(name, _)| name == "_method");
+    is_overridden.then_some("it asks to be taken for another method or path")
 }
 
 /// Anything that could make the appliance see another path than the route table did.
@@ -112,12 +153,7 @@ fn malformation(product: Product, request: &Request) -> Option<&'static str> {
             return Some("the path has an encoded slash");
         }
     }
-    let is_reserved = |name: &str| HOST_HEADERS.iter().any(|reserved| reserved.eq_ignore_ascii_case(name));
-    request
-        .headers
-        .iter()
-        .any(|(name, _)| is_reserved(name))
-        .then_some("it sets a header that belongs to the host")
+    None
 }
 
 #[cfg(test)]

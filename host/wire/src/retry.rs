@@ -25,6 +25,7 @@ pub async fn read(transport: &impl Transport, request: &Request, is_proven: bool
     }
 }
 
+/// Sends a write once. If the reply is lost, the failure says that its outcome is unknown.
 pub async fn write(transport: &impl Transport, request: &Request) -> Answer {
     transport.send(request).await.map_err(|Broken { failure, maybe_sent }| match maybe_sent {
         false => failure,

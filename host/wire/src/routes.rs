@@ -96,9 +96,23 @@ fn fortigate(method: &str, path: &[&str]) -> (Safety, Scope, Role) {
         (_, ["logincheck" | "logindisclaimer" | "logout"] | ["api", "v2", "authentication"]) => {
             (Read, Scope::State, Role::Login)
         }
-        ("GET", ["api", "v2", "cmdb", "system.snmp", "community", ..]) => {
-            (Read, Scope::State, Role::SnmpCommunities)
+        (_, ["api", "v2", "cmdb", "system.snmp", "community", ..]) if method != "DELETE" => {
+            (effect_by_method(method), Scope::State, Role::SnmpCommunities)
         }
+        // Without a key, it empties the table.
+        ("DELETE", ["api", "v2", "cmdb", _, _])
+        | ("POST", ["api", "v2", "monitor", "system", "os", ..])
+        | (
+            "POST",
+            [
+                "api",
+                "v2",
+                "monitor",
+                "system",
+                "config" | "firmware" | "disk" | "logdisk",
+                "restore" | "upgrade" | "format",
+            ],
+        ) => (ApplianceWide, Scope::State, Role::Plain),
         _ => (effect_by_method(method), Scope::State, Role::Plain),
     }
 }

@@ -77,6 +77,8 @@ struct BySize;
 impl Weighter<CallNumber, Arc<Loaded>> for BySize {
     fn weight(&self, _: &CallNumber, loaded: &Arc<Loaded>) -> u64 {
         const TYPICAL_EXCHANGE_BYTES: usize = 1500;
-        (loaded.call.result.get().len() + TYPICAL_EXCHANGE_BYTES * (loaded.steps.len() + 1)) as u64
+        // Small calls are quick to read again, and not worth the whole cache.
+        const LEAST: usize = 8 << 10;
+        (loaded.call.result.get().len() + TYPICAL_EXCHANGE_BYTES * (loaded.steps.len() + 1)).max(LEAST) as u64
     }
 }

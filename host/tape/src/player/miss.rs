@@ -3,7 +3,7 @@
 use fortitape_interface::Request;
 
 use super::timeline::Obstacle;
-use crate::{Cassette, Difference, Error, Result, differences};
+use crate::{Cassette, Difference, Error, Result, differences, matcher::fills};
 
 pub fn explain(cassette: &Cassette, request: &Request, obstacle: Option<Obstacle>) -> Result<String> {
     let reason = match obstacle {
@@ -48,7 +48,7 @@ fn nearest(cassette: &Cassette, request: &Request) -> Result<String> {
         let call = cassette.call(number)?;
         for exchange in &call.exchanges {
             let stored = &exchange.request;
-            let route_distance = strsim::levenshtein(&stored.path, &request.path)
+            let route_distance = strsim::levenshtein(start_of(&stored.path), start_of(&request.path))
                 + usize::from(stored.method != request.method) * 10
                 + usize::from(stored.target != request.target);
             if best.as_ref().is_some_and(|(distance, _)| distance.0 < route_distance) {
@@ -56,7 +56,10 @@ fn nearest(cassette: &Cassette, request: &Request) -> Result<String> {
             }
             let recorded = cassette.request(exchange)?;
             let canonical = cassette.matcher().canonical(&recorded);
-            let differences = differences(&canonical, &wanted);
+            let mut differences = differences(&canonical, &wanted);
+            // A secret in the place of a placeholder is no difference, and must not be quoted.
+            differences
+                .retain(|it| !it.recorded.zip(it.now).is_some_and(|(recorded, now)| fills(recorded, now)));
             let distance = (route_distance, differences.len(), differences.first().map_or(0, unlikeness));
             if best.as_ref().is_none_or(|(best, _)| distance < *best) {
                 let how = Difference::summarise(&differences);
@@ -69,6 +72,11 @@ fn nearest(cassette: &Cassette, request: &Request) -> Result<String> {
     }
     let nearest = best.map_or_else(|| "It holds no request at all.".to_owned(), |(_, nearest)| nearest);
     Ok(format!("{nearest} Ask what was recorded, or record this call with --record."))
+}
+
+/// Comparing takes the product of two lengths.
+fn start_of(path: &str) -> &str {
+    &path[..path.floor_char_boundary(256)]
 }
 
 fn unlikeness(difference: &Difference) -> usize {

@@ -4,17 +4,19 @@
 //! call has been made. Other reads never change it.
 
 mod loaded;
+mod lone;
 mod miss;
 mod timeline;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
 use fortitape_interface::{Answer, FailureKind, Request};
 use jiff::Timestamp;
 use loaded::{Loaded, LoadedCalls};
+pub use lone::Polls;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use timeline::{Obstacle, Timeline};
@@ -48,6 +50,7 @@ impl Progress {
 pub struct Player {
     cassette: Cassette,
     loaded: LoadedCalls,
+    templates: OnceLock<lone::Templates>,
     state: Mutex<State>,
 }
 
@@ -55,6 +58,8 @@ struct State {
     timeline: Timeline,
     cursors: BTreeMap<String, CallNumber>,
     used: BTreeSet<CallNumber>,
+    /// For each lone request with several recordings, the one that answered it last.
+    turns: HashMap<Key, lone::Turn>,
 }
 
 /// A recorded call, and the position of one of its exchanges.
@@ -75,6 +80,10 @@ impl Miss {
 pub struct Playback {
     /// The recording of this very call, and which of its exchanges have been given out.
     own: Option<(Arc<Loaded>, Vec<bool>)>,
+    /// Given if it is no call, but one request of another client.
+    lone: Option<Polls>,
+    /// False if that request, made again, may get another answer without any write.
+    pub is_settled: bool,
     pub session: Arc<Session>,
     pub started: Timestamp,
     pub entropy: String,
@@ -97,7 +106,7 @@ impl Playback {
 impl Player {
     pub fn new(cassette: Cassette) -> Self {
         let state = State::new(&cassette, Progress::default());
-        Self { cassette, loaded: LoadedCalls::new(), state: Mutex::new(state) }
+        Self { cassette, loaded: LoadedCalls::new(), templates: OnceLock::new(), state: Mutex::new(state) }
     }
 
     pub fn cassette(&self) -> &Cassette {
@@ -137,14 +146,7 @@ impl Player {
             }
         }
         drop(state);
-        let started = self.end_time()?;
-        Ok(Playback {
-            own: None,
-            session: self.cassette.session().clone(),
-            started,
-            entropy: name,
-            recorded_at: started,
-        })
+        Ok(self.unrecorded_playback(self.end_time()?, name))
     }
 
     /// When the last call was recorded. The clock of a call that was not recorded starts here.
@@ -193,28 +195,35 @@ impl Player {
 
     /// As [`Self::answer`], for a caller that may have another answer to a miss.
     pub fn find(&self, playback: &mut Playback, request: &Request) -> Result<Result<(Answer, u64), Miss>> {
-        let key = self.cassette.matcher().request_key(request);
-        let mut state = self.state();
-        let found = match self.own_exchange(&state.timeline, playback, &key) {
-            Some(own) => Ok(own),
-            None => self.any_exchange(&state.timeline, &key)?,
+        let found = if playback.lone.is_some() {
+            self.take_lone(playback, request)?
+        } else {
+            let key = self.cassette.matcher().request_key(request);
+            let mut state = self.state();
+            let found = match self.own_exchange(&state.timeline, playback, &key) {
+                Some(own) => Ok(own),
+                None => self.any_exchange(&state.timeline, &key)?,
+            };
+            found.inspect(|found| state.take(found))
         };
         let (loaded, position) = match found {
             Ok(found) => found,
             Err(obstacle) => return Ok(Err(Miss(obstacle))),
         };
-        if let Some(write) = loaded.steps[position].write {
-            state.timeline.replay(write);
-        }
-        state.used.insert(loaded.number);
-        drop(state);
         playback.recorded_at = playback.recorded_at.min(loaded.call.started);
         let exchange = &loaded.call.exchanges[position];
         Ok(Ok((self.cassette.answer(exchange)?, exchange.ms)))
     }
 
+    fn unrecorded_playback(&self, started: Timestamp, entropy: String) -> Playback {
+        let session = self.cassette.session().clone();
+        Playback { own: None, lone: None, is_settled: true, session, started, entropy, recorded_at: started }
+    }
+
     fn own_playback(&self, loaded: Arc<Loaded>) -> Playback {
         Playback {
+            lone: None,
+            is_settled: true,
             session: self.cassette.session_of(loaded.number).clone(),
             started: loaded.call.started,
             entropy: loaded.call.entropy.clone(),
@@ -256,10 +265,7 @@ impl Player {
         for (_, number) in index::hinted(&self.cassette.index.calls_by_request, key).iter().rev() {
             let loaded = self.loaded.get(&self.cassette, *number)?;
             for &position in loaded.positions(key).iter().rev() {
-                let found = match timeline.obstacle_from_own(&loaded, position) {
-                    None => timeline.obstacle_from_others(&self.cassette, &loaded, position)?,
-                    own => own,
-                };
+                let found = timeline.obstacle(&self.cassette, &loaded, position)?;
                 let exchange = (loaded.clone(), position);
                 match (found, &loaded.call.exchanges[position].outcome) {
                     (Some(found), _) => obstacle = Some(found.or_more_telling(obstacle)),
@@ -285,6 +291,14 @@ impl Player {
 
 impl State {
     fn new(cassette: &Cassette, Progress { writes, cursors, used, .. }: Progress) -> Self {
-        Self { timeline: Timeline::new(cassette, writes), cursors, used }
+        Self { timeline: Timeline::new(cassette, writes), cursors, used, turns: HashMap::new() }
+    }
+
+    /// Notes that an exchange has been given out.
+    fn take(&mut self, (loaded, position): &Found) {
+        if let Some(write) = loaded.steps[*position].write {
+            self.timeline.replay(write);
+        }
+        self.used.insert(loaded.number);
     }
 }

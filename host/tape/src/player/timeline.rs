@@ -56,6 +56,19 @@ impl Timeline {
         self.replayed.insert(write);
     }
 
+    /// What any write holds against an exchange.
+    pub fn obstacle(
+        &self,
+        cassette: &Cassette,
+        loaded: &Loaded,
+        position: usize,
+    ) -> Result<Option<Obstacle>> {
+        match self.obstacle_from_own(loaded, position) {
+            None => self.obstacle_from_others(cassette, loaded, position),
+            own => Ok(own),
+        }
+    }
+
     /// What the other writes of its own call hold against an exchange.
     pub fn obstacle_from_own(&self, loaded: &Loaded, position: usize) -> Option<Obstacle> {
         let step = &loaded.steps[position];

@@ -159,9 +159,9 @@ fn a_write_whose_outcome_was_never_recorded_is_reported() {
     let write = (request("POST", "/api/3/alerts"), reply("{}"));
     let mut writer = writer(Vec::new(), Contents::default());
     let settled = recording("first", 0, std::slice::from_ref(&write));
-    writer.intend(&settled, &write.0).unwrap();
+    writer.intend(&settled.tool, settled.started, &write.0).unwrap();
     writer.record(&settled, Ok("{}")).unwrap();
-    writer.intend(&recording("second", 1, &[]), &request("PUT", "/api/3/alerts/1")).unwrap();
+    writer.intend("second", settled.started, &request("PUT", "/api/3/alerts/1")).unwrap();
     let cassette = Cassette::open(writer.sink().clone()).unwrap();
     assert_eq!(cassette.unsettled_writes(), ["PUT /api/3/alerts/1 to 'soar', at 1970-01-01T00:00:00Z"]);
 }

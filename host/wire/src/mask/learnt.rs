@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fortitape_interface::{Request, Response};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::schema_request;
@@ -17,30 +17,33 @@ const CONNECTORS: &str = "/api/integration/connectors/";
 #[derive(Default)]
 pub struct Learnt {
     of_records: BTreeSet<String>,
-    /// Whether that covers every module.
-    knows_all_modules: bool,
     /// By a connector's name, and by its id.
     of_connectors: BTreeMap<String, BTreeSet<String>>,
+    /// The paths of the schemas that need not be read again.
+    read: BTreeSet<String>,
 }
 
 impl Learnt {
     /// `reply` is a success.
     pub fn learn(&mut self, route: Route, request: &Request, reply: &Response) {
         let json = || serde_json::from_str::<Value>(&reply.body.to_text()).unwrap_or_default();
+        let modules = schema_request("");
         if route.scope == Scope::Schema {
             self.of_records.extend(declared(&json(), "formType"));
-            let whole = schema_request("");
-            if request.path == whole.path && whole.query.iter().all(|pair| request.query.contains(pair)) {
-                self.knows_all_modules = true;
+            if request.path == modules.path && modules.query.iter().all(|pair| request.query.contains(pair)) {
+                self.settle(request);
             }
-            self.knows_all_modules &= route.is_read();
         } else if request.path.starts_with(CONNECTORS) {
             let definition = json();
             if definition.get("operations").is_some() {
                 for connector in ["name", "id"].into_iter().filter_map(|key| text(&definition[key])) {
                     self.of_connectors.entry(connector).or_default().extend(declared(&definition, "type"));
                 }
+                self.settle(request);
             }
+        }
+        if !route.is_read() && route.scope.affects(Scope::Schema) {
+            self.read.remove(&modules.path);
         }
     }
 
@@ -72,33 +75,26 @@ impl Learnt {
     }
 
     pub fn lacking(&self, route: Route, request: &Request) -> Option<Request> {
-        if route.is_about_records() {
-            return (!self.knows_all_modules).then(|| schema_request(&request.target));
-        }
-        let (connector, version) = connector_of(request)?;
-        let encoded = |segment: &str| utf8_percent_encode(segment, RESERVED).to_string();
-        let path = match version {
-            _ if self.of_connectors.contains_key(&connector) => return None,
-            _ if connector.is_empty() || connector.starts_with('.') => return None,
-            _ if connector.parse::<u64>().is_ok() => format!("{CONNECTORS}{connector}/"),
-            version => {
-                let version = version.filter(|version| !version.starts_with('.'))?;
-                format!("{CONNECTORS}{}/{}/", encoded(&connector), encoded(&version))
-            }
+        let schema = match route.is_about_records() {
+            true => schema_request(&request.target),
+            false => definition_request(request)?,
         };
-        Some(Request::new(&request.target, "POST", path).with_json(&json!({})))
+        (!self.read.contains(&schema.path)).then_some(schema)
     }
 
-    pub fn do_without(&mut self, schema: &Request) {
-        match schema.path.strip_prefix(CONNECTORS).and_then(|rest| rest.split('/').next()) {
-            Some(connector) => {
-                self.of_connectors
-                    .entry(percent_decode_str(connector).decode_utf8_lossy().into())
-                    .or_default();
-            }
-            None => self.knows_all_modules = true,
-        }
+    pub fn settle(&mut self, schema: &Request) {
+        self.read.insert(schema.path.clone());
     }
+}
+
+fn definition_request(request: &Request) -> Option<Request> {
+    let (connector, version) = connector_of(request)?;
+    let segments = if connector.parse::<u64>().is_ok() { vec![connector] } else { vec![connector, version?] };
+    if segments.iter().any(|segment| segment.is_empty() || segment.starts_with('.')) {
+        return None;
+    }
+    let path: String = segments.iter().map(|it| format!("{}/", utf8_percent_encode(it, RESERVED))).collect();
+    Some(Request::new(&request.target, "POST", format!("{CONNECTORS}{path}")).with_json(&json!({})))
 }
 
 /// The name or id, and the version, of the connector to which a request gives settings or parameters.

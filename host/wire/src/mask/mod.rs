@@ -194,6 +194,19 @@ fn is_placeholder(text: &[u8]) -> bool {
     })
 }
 
+/// Whether `text` is `template` with some secret in place of each placeholder.
+pub fn fills(template: &str, text: &str) -> bool {
+    if !template.contains(PLACEHOLDER_START) {
+        return template == text;
+    }
+    let fixed: Vec<&str> = restore::PLACEHOLDER.split(template).collect();
+    let [first, between @ .., last] = &fixed[..] else { return template == text };
+    let inside = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+    let last_secret = inside
+        .and_then(|inside| between.iter().try_fold(inside, |rest, piece| Some(rest.split_once(piece)?.1)));
+    last_secret.is_some_and(|secret| !secret.is_empty() && secret != names::NO_SECRET)
+}
+
 /// The text that the inside of a JSON string stands for.
 fn unescape(escaped: &[u8]) -> Option<String> {
     serde_json::from_str(&format!("\"{}\"", String::from_utf8_lossy(escaped))).ok()

@@ -9,6 +9,9 @@ use serde_json::Value;
 
 use super::{ArgumentSecrets, PLACEHOLDER_START};
 
+pub(super) static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\[secret:[0-9a-f]{16}\]").expect("the pattern is valid"));
+
 /// The object that a write replaces, just read again, as the appliance gave it and masked.
 pub struct Stored {
     raw: Value,
@@ -106,7 +109,5 @@ fn has_foreign_placeholder(text: &str, secrets: &ArgumentSecrets) -> bool {
 }
 
 fn has_placeholder(text: &str) -> bool {
-    static PLACEHOLDER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\[secret:[0-9a-f]{16}\]").expect("the pattern is valid"));
     text.contains(PLACEHOLDER_START) && PLACEHOLDER.is_match(text)
 }

@@ -107,7 +107,7 @@ impl Witness {
 
     /// Stops [`Self::lacking_schema`] from asking again for what the client may not read.
     pub fn do_without(&mut self, schema: &Request) {
-        self.learnt.do_without(schema);
+        self.learnt.settle(schema);
     }
 
     /// A request as it would be stored, going by what has been seen so far.

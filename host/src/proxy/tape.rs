@@ -1,0 +1,154 @@
+//! The proxy's cassette. Everything passes the witness, which masks it, on its way in.
+
+use std::sync::{Mutex, PoisonError};
+
+use fortitape_interface::{Answer, Body, FailureKind, Product, Request, Response, Target};
+use fortitape_tape::{Recording, format::Session};
+use fortitape_wire::{
+    Route,
+    mask::{Masked, Witness, turns_away},
+};
+use jiff::Timestamp;
+
+use crate::{Record, recorder::Recorder};
+
+const CLOSED: &str = "The cassette has been closed.";
+
+pub struct Tape {
+    product: Product,
+    state: Mutex<State>,
+}
+
+struct State {
+    witness: Witness,
+    recorder: Option<Recorder>,
+    /// Whether the last word on the client's credential was no.
+    is_shut_out: bool,
+}
+
+/// An exchange that has begun.
+pub struct Begun {
+    route: Route,
+    started: Timestamp,
+    calls_before: u32,
+}
+
+impl Tape {
+    pub fn open(
+        record: Record,
+        session: Session,
+        target: &Target,
+        report: fn(&str, &str),
+    ) -> anyhow::Result<Self> {
+        let recorder = Recorder::open(record, session)?;
+        recorder.warning().inspect(|warning| report("warning", warning));
+        let state =
+            State { witness: Witness::new(target.clone()), recorder: Some(recorder), is_shut_out: false };
+        Ok(Self { product: target.product, state: Mutex::new(state) })
+    }
+
+    pub fn masked(&self, request: &Request) -> Masked<Request> {
+        self.with(|state| state.witness.request(request))
+    }
+
+    /// Notes a write before it is sent. If this fails, nothing may be sent.
+    pub fn begin(&self, request: &Request, route: Route) -> Result<Begun, String> {
+        self.with(|State { witness, recorder, .. }| {
+            let recorder = recorder.as_mut().ok_or(CLOSED)?;
+            let (started, calls_before) =
+                (Timestamp::now(), recorder.begin().map_err(|error| error.message)?);
+            if !route.is_read() {
+                // The schema that says which of its values are passwords may not have been read yet.
+                let write = witness.request(&bare(request));
+                recorder.intend(Recording::HTTP, started, &write).map_err(|error| error.message)?;
+            }
+            Ok(Begun { route, started, calls_before })
+        })
+    }
+
+    /// The schema that masking this exchange needs, if it has not been read.
+    pub fn lacking_schema(&self, request: &Request) -> Option<Request> {
+        self.with(|state| state.witness.lacking_schema(request))
+    }
+
+    /// False if the reply is a passing failure. One that denies the schema for good is all there is to learn.
+    pub fn learn_schema(&self, schema: &Request, reply: &Response) -> bool {
+        let is_final = reply.status < 500 && reply.status != 429 && !turns_away(self.product, reply);
+        if is_final {
+            self.with(|state| {
+                state.witness.learn(schema, Some(reply));
+                state.witness.do_without(schema);
+            });
+        }
+        is_final
+    }
+
+    /// Stores the exchange. Gives the reason if there is no reply to store; fails if the client must not have it.
+    pub fn end(
+        &self,
+        begun: Begun,
+        request: &Request,
+        answer: Answer,
+        ms: u64,
+        has_schema: bool,
+    ) -> Result<Option<String>, String> {
+        let Begun { route, started, calls_before } = begun;
+        self.with(|state| {
+            let is_turned_away = answer.as_ref().is_ok_and(|reply| turns_away(self.product, reply));
+            if answer.is_ok() && !route.is_login() {
+                state.is_shut_out = is_turned_away;
+            }
+            let unanswered = answer.as_ref().err().map(|failure| failure.message.clone());
+            let is_success = answer.as_ref().is_ok_and(Response::is_success);
+            let is_maskable = has_schema || (request.body.is_empty() && !is_success);
+            let seen = match is_maskable {
+                true => state.witness.see(request, answer),
+                false => {
+                    state.witness.see(&bare(request), without_schema(request, route, answer, is_turned_away))
+                }
+            };
+            let Some(seen) = seen else { return Ok(unanswered) };
+            let problem = seen.answer.as_ref().err().filter(|_| !is_turned_away).map(|it| it.message.clone());
+            let writes: Vec<String> =
+                (!route.is_read()).then(|| seen.request.to_string()).into_iter().collect();
+            let recording = Recording::of_client(seen, started, ms, calls_before);
+            let recorder = state.recorder.as_mut().ok_or(CLOSED)?;
+            recorder
+                .record(&recording, Ok(Recording::HTTP_RESULT), &writes)
+                .map_err(|error| error.message)?;
+            Ok(problem)
+        })
+    }
+
+    pub fn close(&self, succeeded: bool) -> anyhow::Result<Vec<String>> {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let closed = state.recorder.take().map(|recorder| recorder.close(succeeded && !state.is_shut_out));
+        let mut remarks = closed.transpose()?.unwrap_or_default();
+        remarks.extend(
+            state.is_shut_out.then(|| "the appliance did not accept the client's credential".to_owned()),
+        );
+        Ok(remarks)
+    }
+
+    /// Masking and writing take time, which other connections should not wait for.
+    fn with<T>(&self, act: impl FnOnce(&mut State) -> T) -> T {
+        tokio::task::block_in_place(|| act(&mut self.state.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+}
+
+fn bare(request: &Request) -> Request {
+    Request { query: Vec::new(), body: Body::default(), ..request.clone() }
+}
+
+/// What is stored of an answer when it is not known which fields are passwords: only whether it may have acted.
+fn without_schema(request: &Request, route: Route, answer: Answer, is_turned_away: bool) -> Answer {
+    let reply = answer?;
+    if is_turned_away {
+        return Ok(reply);
+    }
+    let may_have_acted = !route.is_read() && !(400..500).contains(&reply.status);
+    Err(if may_have_acted { FailureKind::OutcomeUnknown } else { FailureKind::Refused }.because(format!(
+        "{} {} was answered but not stored: the schema that says which fields are passwords could not be read.",
+        request.method, request.path
+    )))
+}

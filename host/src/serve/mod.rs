@@ -1,0 +1,154 @@
+//! A cassette in place of an appliance, for any HTTP client. No request leaves this machine.
+
+mod faults;
+mod login;
+mod misses;
+mod settled;
+mod stand_in;
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+pub use faults::Fault;
+use faults::Faults;
+use fortitape_interface::Request;
+use fortitape_wire::Route;
+use hyper::{Method, StatusCode};
+use misses::Misses;
+use regex::Regex;
+use serde_json::json;
+use settled::Settled;
+use stand_in::StandIn;
+use tokio_util::sync::CancellationToken;
+
+use crate::front::{Front, Links, Listen, Received, Remarks, Reply, Site};
+
+/// No appliance has paths that start so.
+const CONTROL: &str = "/_fortitape/";
+
+#[derive(Default)]
+pub struct Options {
+    /// The appliance to stand in for, if the cassette has several.
+    pub instance: Option<String>,
+    /// Parts of requests that may differ from the recording.
+    pub vary: Vec<Regex>,
+    /// Answer FortiSOAR record requests that were not recorded from a snapshot.
+    pub simulate: bool,
+    /// Take as long over each reply as the appliance did.
+    pub latency: bool,
+    /// Give a poll its last answer at once.
+    pub skip_polls: bool,
+    pub faults: Vec<Fault>,
+}
+
+struct Server {
+    stand_in: StandIn,
+    has_latency: bool,
+    faults: Faults,
+    settled: Settled,
+    misses: Misses,
+    remarks: Remarks,
+}
+
+/// A reply, and the time that the appliance took over it.
+type Timed = (Reply, Duration);
+
+/// Serves until `stop` is cancelled. Returns how many requests were not recorded.
+pub fn run(
+    cassette: &Path,
+    options: Options,
+    listen: &Listen,
+    stop: &CancellationToken,
+) -> anyhow::Result<usize> {
+    let stand_in = StandIn::open(cassette, &options)?;
+    stand_in.warnings().iter().for_each(|warning| (listen.report)("warning", warning));
+    let front = Front::bind(listen, &stand_in.target.url)?;
+    let server = Arc::new(Server {
+        stand_in,
+        has_latency: options.latency,
+        faults: Faults::new(options.faults),
+        settled: Settled::new(),
+        misses: Misses::default(),
+        remarks: Remarks::new(listen),
+    });
+    front.run(server.clone(), stop, async {})?;
+    Ok(server.misses.total())
+}
+
+impl Site for Server {
+    async fn answer(self: Arc<Self>, received: Received) -> Reply {
+        let path = received.head.uri.path();
+        if let Some(command) = path.strip_prefix(CONTROL) {
+            return self.control(command, &received).unwrap_or_else(|refusal| refusal);
+        }
+        let product = self.stand_in.target.product;
+        let is_login = || Route::of(product, &Request::new("", "POST", path)).is_login();
+        if let Some(fault) = self.faults.next(path, is_login) {
+            return fault.reply(product).await;
+        }
+        let (reply, latency) = match self.settled.get(&received) {
+            Ok(known) => known,
+            Err(vacancy) => self.replay(&received, vacancy).unwrap_or_else(|own| (own, Duration::ZERO)),
+        };
+        if self.has_latency {
+            tokio::time::sleep(latency).await;
+        }
+        reply
+    }
+
+    fn remarks(&self) -> &Remarks {
+        &self.remarks
+    }
+}
+
+impl Server {
+    /// The error is a reply that does not come from the cassette.
+    fn replay(&self, received: &Received, vacancy: settled::Vacancy) -> Result<Timed, Reply> {
+        let target = &self.stand_in.target;
+        let request = received.to_request(&target.alias)?;
+        let route = Route::of(target.product, &request);
+        if route.is_login() {
+            return Err(login::answer(target.product, &request));
+        }
+        let request = fortitape_wire::mask::without_secrets(target, route, &request);
+        let links = Links { from: &target.url, to: &received.origin() };
+        let played = self.stand_in.play(request.clone(), links);
+        if !route.is_read() {
+            self.settled.forget();
+        }
+        let played = played.map_err(|reason| match login::probe(target.product, &request) {
+            Some(welcome) => welcome,
+            None => self.misses.add(&request, &reason, &self.remarks),
+        })?;
+        let timed = (played.reply, played.latency);
+        if route.is_read() && played.is_settled {
+            self.settled.fill(vacancy, &timed);
+        }
+        Ok(timed)
+    }
+
+    /// Both commands say what happened since the last reset.
+    fn control(&self, command: &str, received: &Received) -> Result<Reply, Reply> {
+        let bad = |message: &str| Reply::problem(StatusCode::BAD_REQUEST, "BadRequest", message);
+        let query = received.to_request("")?.query;
+        let new_faults = match (&received.head.method, command) {
+            (&Method::GET, "status") => None,
+            (&Method::POST, "reset") => {
+                let fault = |(name, value): &(String, String)| match name.as_str() {
+                    "fault" => value.parse::<Fault>().map_err(|reason| bad(&reason)),
+                    _ => Err(bad("A reset takes only `fault`.")),
+                };
+                Some(query.iter().map(fault).collect::<Result<Vec<_>, _>>()?)
+            }
+            _ => return Err(bad(&format!("There are POST {CONTROL}reset and GET {CONTROL}status."))),
+        };
+        let (count, first) = self.misses.recent(new_faults.is_some());
+        let status =
+            json!({"misses": count, "first_misses": first, "writes_left": self.stand_in.writes_left()});
+        if let Some(faults) = new_faults {
+            self.stand_in.reset();
+            self.settled.forget();
+            self.faults.reset(faults);
+        }
+        Ok(Reply::json(StatusCode::OK, &status))
+    }
+}

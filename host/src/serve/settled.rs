@@ -1,0 +1,78 @@
+//! Replies that cannot change before the next write, kept by the very bytes of their request.
+//! A hit needs no parsing, no matching and no lock on the player.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use fortitape_wire::headers;
+use hyper::header::CONTENT_TYPE;
+use quick_cache::{Weighter, sync::Cache};
+
+use super::Timed;
+use crate::front::Received;
+
+const CACHED_BYTES: u64 = 20 << 20;
+const TYPICAL_REPLIES: usize = 256;
+const ENTRY_OVERHEAD: usize = 320;
+const LONGEST_BODY: usize = 8 << 10;
+
+pub struct Settled {
+    /// Each with the era in which it was true.
+    replies: Cache<Vec<u8>, (u64, Timed), ByMemory>,
+    /// Counts writes and resets.
+    era: AtomicU64,
+}
+
+/// Where a reply would go. It notes the era before the reply is made, so a write in between spoils it.
+pub struct Vacancy(Option<(Vec<u8>, u64)>);
+
+impl Settled {
+    pub fn new() -> Self {
+        Self {
+            replies: Cache::with_weighter(TYPICAL_REPLIES, CACHED_BYTES, ByMemory),
+            era: AtomicU64::new(0),
+        }
+    }
+
+    pub fn get(&self, received: &Received) -> Result<Timed, Vacancy> {
+        if received.body.len() > LONGEST_BODY {
+            return Err(Vacancy(None));
+        }
+        let (key, era) = (key(received), self.era.load(Ordering::SeqCst));
+        match self.replies.get(&key) {
+            Some((then, timed)) if then == era => Ok(timed),
+            _ => Err(Vacancy(Some((key, era)))),
+        }
+    }
+
+    pub fn fill(&self, Vacancy(vacancy): Vacancy, timed: &Timed) {
+        if let Some((key, era)) = vacancy {
+            self.replies.insert(key, (era, timed.clone()));
+        }
+    }
+
+    pub fn forget(&self) {
+        self.era.fetch_add(1, Ordering::SeqCst);
+    }
+}
+
+/// All that an answer depends on. Only the body, which comes last, can hold a line break.
+fn key(Received { head, body, host, .. }: &Received) -> Vec<u8> {
+    let target = head.uri.path_and_query().map_or("", |target| target.as_str());
+    let mut lines = vec![head.method.as_str().as_bytes(), host.as_str().as_bytes(), target.as_bytes()];
+    for (name, value) in &head.headers {
+        if name == CONTENT_TYPE || headers::is_identifying(name.as_str()) {
+            lines.extend([name.as_ref(), value.as_bytes()]);
+        }
+    }
+    lines.extend([b"", &body[..]]);
+    lines.join(&b'\n')
+}
+
+#[derive(Clone)]
+struct ByMemory;
+
+impl Weighter<Vec<u8>, (u64, Timed)> for ByMemory {
+    fn weight(&self, key: &Vec<u8>, (_, (reply, _)): &(u64, Timed)) -> u64 {
+        (key.len() + reply.weight() + ENTRY_OVERHEAD) as u64
+    }
+}
