@@ -18,6 +18,7 @@ from bench.sections import (
     recording,
     replay,
     sandbox,
+    serve,
     slow_link,
     snapshot,
     soar_replay,
@@ -36,6 +37,7 @@ SECTIONS = {
     "soar-replay": soar_replay,
     "soar-wait": soar_wait,
     "fortiai": fortiai,
+    "serve": serve,
 }
 
 

@@ -85,9 +85,13 @@ class StdioClient(McpClient):
         return line
 
     def peak_megabytes(self) -> float:
-        """Linux only. `getrusage` will not do: a child inherits the peak of the process that started it."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024 / 1e6
+        return peak_megabytes(self.process.pid)
+
+
+def peak_megabytes(pid: int) -> float:
+    """Linux only. `getrusage` will not do: a child inherits the peak of the process that started it."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024 / 1e6
 
 
 class HttpClient(McpClient):

@@ -9,7 +9,7 @@ COLUMNS = "  {:<52}{:>14}{:>14}{:>10}  {}"
 
 @dataclass(frozen=True)
 class Figure:
-    """One measurement, of which less is better."""
+    """One measurement, of which less is better unless it is a rate."""
 
     label: str
     unit: str
@@ -19,19 +19,25 @@ class Figure:
     """How many times better than the peer we mean to be. Without a peer, the most that `ours` may be."""
     detail: bool = False
     """Printed only with --per-tool."""
+    is_rate: bool = False
+
+    def times_better(self, peer: float) -> float:
+        return self.ours / peer if self.is_rate else peer / self.ours
 
     @property
     def missed(self) -> bool:
         if self.goal is None:
             return False
-        return self.ours > self.goal if self.peer is None else self.peer / self.ours < self.goal
+        return self.ours > self.goal if self.peer is None else self.times_better(self.peer) < self.goal
 
     def row(self) -> str:
         verdict = ""
         if self.goal is not None:
             goal = f"at most {self.goal:g} {self.unit}" if self.peer is None else f"{self.goal:g}x"
             verdict = f"{goal}: {'MISSED' if self.missed else 'met'}"
-        peer, ratio = ("", "") if self.peer is None else (self.amount(self.peer), f"{self.peer / self.ours:.1f}x")
+        peer, ratio = (
+            ("", "") if self.peer is None else (self.amount(self.peer), f"{self.times_better(self.peer):.1f}x")
+        )
         return COLUMNS.format(self.label, self.amount(self.ours), peer, ratio, verdict).rstrip()
 
     def amount(self, value: float) -> str:
