@@ -44,6 +44,8 @@ const PATIENCE: Duration = Duration::from_secs(300);
 /// More would fill the pipe of a parent that reads our stderr only at the end, and stop the server.
 const MOST_REMARKS: usize = 40;
 const LONGEST_REMARK: usize = 1000;
+/// The allocator keeps memory for each thread.
+const MOST_THREADS: usize = 4;
 const METHODS: [Method; 7] =
     [Method::GET, Method::POST, Method::PUT, Method::DELETE, Method::PATCH, Method::HEAD, Method::OPTIONS];
 
@@ -140,26 +142,32 @@ impl Front {
             names: is_loopback.then_some(names),
             address: address.to_string().parse()?,
         });
-        tokio::runtime::Builder::new_multi_thread().enable_all().build()?.block_on(async {
-            let listener = TcpListener::from_std(listener)?;
-            if !is_loopback {
-                report("warning", &format!("{address} is not loopback: anyone who can reach it is served"));
-            }
-            if let Some(certificate) = &certificate {
-                report("certificate", &certificate.path.display().to_string());
-            }
-            report("listening", &format!("{}://{address}", server.scheme()));
-            while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
-                match accepted {
-                    Ok((stream, _)) => drop(tokio::spawn(server.clone().connection(stream))),
-                    // Out of file descriptors, until a client leaves.
-                    Err(_) => sleep(Duration::from_millis(50)).await,
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).clamp(2, MOST_THREADS);
+        tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?.block_on(
+            async {
+                let listener = TcpListener::from_std(listener)?;
+                if !is_loopback {
+                    report(
+                        "warning",
+                        &format!("{address} is not loopback: anyone who can reach it is served"),
+                    );
                 }
-            }
-            drop(listener);
-            finish.await;
-            Ok(())
-        })
+                if let Some(certificate) = &certificate {
+                    report("certificate", &certificate.path.display().to_string());
+                }
+                report("listening", &format!("{}://{address}", server.scheme()));
+                while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
+                    match accepted {
+                        Ok((stream, _)) => drop(tokio::spawn(server.clone().connection(stream))),
+                        // Out of file descriptors, until a client leaves.
+                        Err(_) => sleep(Duration::from_millis(50)).await,
+                    }
+                }
+                drop(listener);
+                finish.await;
+                Ok(())
+            },
+        )
     }
 }
 

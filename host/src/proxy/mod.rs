@@ -85,7 +85,11 @@ pub fn run(
         in_flight: RwLock::default(),
     });
     let served = front.run(proxy.clone(), stop, async { drop(proxy.in_flight.write().await) });
-    let failures = proxy.failures.load(Ordering::Relaxed);
+    let mut failures = proxy.failures.load(Ordering::Relaxed);
+    if proxy.tape.is_shut_out() {
+        (listen.report)("error", "the appliance did not accept the client's credential");
+        failures += 1;
+    }
     for remark in proxy.tape.close(served.is_ok() && failures == 0)? {
         (listen.report)("warning", &remark);
     }

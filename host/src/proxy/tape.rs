@@ -120,14 +120,12 @@ impl Tape {
         })
     }
 
+    pub fn is_shut_out(&self) -> bool {
+        self.with(|state| state.is_shut_out)
+    }
+
     pub fn close(&self, succeeded: bool) -> anyhow::Result<Vec<String>> {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let closed = state.recorder.take().map(|recorder| recorder.close(succeeded && !state.is_shut_out));
-        let mut remarks = closed.transpose()?.unwrap_or_default();
-        remarks.extend(
-            state.is_shut_out.then(|| "the appliance did not accept the client's credential".to_owned()),
-        );
-        Ok(remarks)
+        self.with(|state| state.recorder.take()).map_or(Ok(Vec::new()), |recorder| recorder.close(succeeded))
     }
 
     /// Masking and writing take time, which other connections should not wait for.

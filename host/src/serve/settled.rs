@@ -10,7 +10,7 @@ use quick_cache::{Weighter, sync::Cache};
 use super::Timed;
 use crate::front::Received;
 
-const CACHED_BYTES: u64 = 20 << 20;
+const CACHED_BYTES: u64 = 6 << 20;
 const TYPICAL_REPLIES: usize = 256;
 const ENTRY_OVERHEAD: usize = 320;
 const LONGEST_BODY: usize = 8 << 10;

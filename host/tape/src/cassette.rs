@@ -60,8 +60,10 @@ impl Cassette {
 
     /// For a server, which is asked for many calls in any order. A file of many calls is repacked
     /// into small frames as it is added, which makes opening slower and each call quick to reach.
+    /// Fewer bodies are cached, since the server keeps replies of its own.
     pub fn for_random_access(self) -> Self {
-        Self { is_for_random_access: true, ..self }
+        let bodies = Cache::with_weighter(32, CACHED_BODY_BYTES / 2, ByLength);
+        Self { is_for_random_access: true, bodies, ..self }
     }
 
     pub fn open(bytes: impl Into<Bytes>) -> Result<Self> {
@@ -192,7 +194,9 @@ impl Cassette {
             let (start, _, bytes) =
                 self.files.iter().rfind(|(start, ..)| *start <= place.frame).ok_or_else(wrong_index)?;
             let rest = bytes.get((place.frame - start) as usize..).ok_or_else(wrong_index)?;
-            codec::read_frame(rest, FRAME_BYTES + MAX_LINE_BYTES).map(Bytes::from).map_err(Error::damaged)
+            let content = codec::read_frame(rest, FRAME_BYTES + MAX_LINE_BYTES).map_err(Error::damaged)?;
+            // The cache weighs it by its length, so it must keep no spare capacity.
+            Ok::<_, Error>(Bytes::from(content.into_boxed_slice()))
         })?;
         let rest = frame.get(place.offset as usize..).ok_or_else(wrong_index)?;
         Line::parse(&rest[..memchr::memchr(b'\n', rest).ok_or_else(wrong_index)?])

@@ -71,7 +71,7 @@ fn a_good_cassette_outlives_a_rerecording_that_is_turned_away() {
     lab.set_faults(|request| (request.path == "/b").then(|| Fault::status(401)));
     let proxy = rerecord();
     assert_eq!(proxy.numbers(&["GET /public", "GET /b"]), [1, 401]);
-    proxy.stop().says("is unchanged");
+    proxy.stop().exits(1).says("did not accept").says("is unchanged");
     assert_eq!(user.read(CASSETTE), good);
 
     lab.clear_faults();

@@ -162,3 +162,17 @@ proptest! {
         prop_assert_eq!(sent.body.to_text(), arguments.to_string());
     }
 }
+
+#[test]
+fn a_placeholder_stands_for_any_secret_and_for_nothing_around_it() {
+    let secret = placeholder("", "", "");
+    let template = format!("user={secret}&id=7&token={secret}.");
+    assert!(super::fills(&template, "user=a&id=7&token=b&c."));
+    for other in
+        ["user=a&id=8&token=b.", "user=a&id=7&token=b", "xuser=a&id=7&token=b.", "user=a&id=7&token=."]
+    {
+        assert!(!super::fills(&template, other), "{other}");
+    }
+    assert!(!super::fills(&secret, "NULL"));
+    assert!(!super::fills("[secret:no placeholder]", "anything"));
+}
