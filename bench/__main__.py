@@ -11,6 +11,7 @@ from pathlib import Path
 from bench import report
 from bench.context import BenchError, Context
 from bench.sections import (
+    flows,
     fortiai,
     hosts,
     interfaces,
@@ -29,6 +30,7 @@ SECTIONS = {
     "replay": replay,
     "slow-link": slow_link,
     "large": large,
+    "flows": flows,
     "recording": recording,
     "interfaces": interfaces,
     "sandbox": sandbox,

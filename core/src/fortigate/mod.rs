@@ -1,13 +1,14 @@
 //! The FortiGate tools. They only read.
 //!
-//! `api` turns replies into rows or a status, `model` says what the rows mean, and `tools` decide
-//! what a caller sees of them.
+//! `api` turns replies into rows or a status, `model` says what the rows mean, `rules` works out
+//! what they match, and `tools` decide what a caller sees of them.
 
 mod api;
 mod cursor;
 mod listing;
 mod model;
 mod net;
+mod rules;
 pub(crate) mod snapshot;
 mod tools;
 mod wire;

@@ -1,6 +1,6 @@
-//! IP and MAC addresses as FortiOS writes them.
+//! Addresses, protocols and ports as FortiOS writes them.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 
@@ -38,6 +38,36 @@ pub struct Span {
     last: IpAddr,
 }
 
+impl From<IpAddr> for Span {
+    fn from(address: IpAddr) -> Self {
+        Self { first: address, last: address }
+    }
+}
+
+pub fn number(address: IpAddr) -> u128 {
+    match address {
+        IpAddr::V4(address) => address.to_bits().into(),
+        IpAddr::V6(address) => address.to_bits(),
+    }
+}
+
+#[rustfmt::skip]
+pub const PROTOCOLS: [(&str, u8); 18] = [
+    ("ICMP", 1), ("IGMP", 2), ("IPv4", 4), ("TCP", 6), ("EGP", 8), ("UDP", 17), ("IPv6", 41), ("GRE", 47),
+    ("ESP", 50), ("AH", 51), ("IPv6-ICMP", 58), ("EIGRP", 88), ("OSPF", 89), ("PIM", 103), ("VRRP", 112),
+    ("L2TP", 115), ("SCTP", 132), ("UDP-Lite", 136),
+];
+
+pub fn protocol_number(name: &str) -> Option<u8> {
+    PROTOCOLS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, number)| *number)
+}
+
+/// A port, or `low-high`.
+pub fn ports(text: &str) -> Option<(u16, u16)> {
+    let (low, high) = text.split_once('-').unwrap_or((text, text));
+    Some((low.trim().parse().ok()?, high.trim().parse().ok()?)).filter(|(low, high)| low <= high)
+}
+
 impl Span {
     /// An address, a network or `first-last`.
     pub fn parse(text: &str) -> Option<Self> {
@@ -48,6 +78,41 @@ impl Span {
             }
             None => parse_net(text).map(|net| Self { first: net.network(), last: net.broadcast() }),
         }
+    }
+
+    pub fn is_ipv4(self) -> bool {
+        self.first.is_ipv4()
+    }
+
+    /// Whether it ends before it starts.
+    pub fn is_empty(self) -> bool {
+        self.last < self.first
+    }
+
+    pub fn numbers(self) -> (u128, u128) {
+        (number(self.first), number(self.last))
+    }
+
+    /// One less than the number of its addresses.
+    pub fn width(self) -> u128 {
+        number(self.last).saturating_sub(number(self.first))
+    }
+
+    pub fn with_width(self, width: u128) -> Option<Self> {
+        Some(Self { last: self.nth(width)?, ..self })
+    }
+
+    /// The address that lies `steps` after its first.
+    pub fn nth(self, steps: u128) -> Option<IpAddr> {
+        let bits = number(self.first).checked_add(steps)?;
+        match self.first {
+            IpAddr::V4(_) => u32::try_from(bits).ok().map(|bits| Ipv4Addr::from_bits(bits).into()),
+            IpAddr::V6(_) => Some(Ipv6Addr::from_bits(bits).into()),
+        }
+    }
+
+    pub fn holds(self, address: IpAddr) -> bool {
+        self.contains(address.into())
     }
 
     pub fn contains(self, other: Self) -> bool {

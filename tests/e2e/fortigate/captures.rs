@@ -89,9 +89,9 @@ fn the_routes_and_hosts_of_a_real_unit() {
         json!({"destination": "0.0.0.0/0", "gateway": "198.18.4.1", "distance": 5}),
     );
     assert_eq!(column(&arp["entries"], "ip"), json!(["198.18.2.240", "198.18.4.1"]));
-    for empty in [leases, wifi] {
-        assert_has(&empty, json!({"count": 0, "warning": null}));
-    }
+    assert_has(&wifi, json!({"count": 0, "warning": null}));
+    // No DHCPv6 reply was captured.
+    assert_has(&leases, json!({"count": 0, "sources_checked": {"dhcp": "ok", "dhcp_v6": "error: http=501"}}));
     assert_has(&device["devices"][0], json!({"ip": "198.18.2.240", "interface": "lan", "seen_in": ["arp"]}));
     assert_eq!(column(&search["matches"]["addresses"], "name"), json!(["ssot_test_dstaddr"]));
     assert_eq!(column(&search["matches"]["routes"], "seq_num"), json!([9002]));

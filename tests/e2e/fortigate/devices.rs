@@ -34,7 +34,9 @@ fn leases_and_neighbours_are_filtered() {
         "mac": "00:00:5e:00:53:71", "ip": "10.20.20.57", "hostname": "HR-WS-02", "interface": "office",
         "expires": NOW + 86_400, "reserved": false,
     });
-    assert_has(&leases, json!({"leases": [lease], "source_status": "ok"}));
+    assert_has(&leases, json!({"count": 2, "source_status": "ok"}));
+    assert_eq!(leases["leases"][0], lease);
+    assert_has(&leases["leases"][1], json!({"ip": "2001:db8:20:20::57", "family": "ipv6"}));
     let entry = json!({"mac": "00:00:5e:00:53:01", "ip": "198.51.100.1", "interface": "wan1"});
     assert_eq!(session.ask("get_arp_table", json!({"interface": "wan1"}))["entries"], json!([entry]));
 }
@@ -74,7 +76,9 @@ fn a_whole_address_finds_the_exact_host() {
     let absent = find(&mut session, "10.20.30.4");
     assert_eq!(column(&absent["devices"], "match"), json!(["partial"]));
     assert_says(&absent["note"], "No host has exactly this address");
-    assert_says(&find(&mut session, "2001:db8:20:20::57")["note"], "IPv6 neighbours are not read");
+    let leased = find(&mut session, "2001:db8:20:20::57");
+    assert_eq!(column(&leased["devices"], "ips"), json!([["10.20.20.57", "2001:db8:20:20::57"]]));
+    assert_says(&leased["note"], "IPv6 neighbours are not read");
 }
 
 #[test]
@@ -114,7 +118,7 @@ fn a_missing_source_is_quiet_and_a_denied_one_is_not() {
 
     session.break_paths(&["system/dhcp"], Fault::forbidden());
     let found = find(&mut session, "10.20.30.84");
-    let sources = json!({"wifi": "unsupported: http=404", "dhcp": "denied: http=403", "arp": "ok"});
+    let sources = json!({"wifi": "unsupported: http=404", "dhcp": "denied: http=403", "arp": "ok", "dhcp_v6": "denied: http=403"});
     assert_has(&found, json!({"count": 1, "sources_checked": sources}));
     assert_says(&found["warning"], "dhcp (denied: http=403)");
     let leases = session.ask("list_dhcp_leases", json!({}));

@@ -50,8 +50,10 @@ fn requests_are_plain_and_none_is_repeated() {
         session.ask(tool, arguments);
         let mut requests = session.lab.take_requests();
         requests.retain(|request| !request.path.ends_with("object/usage"));
-        assert!(requests.iter().all(|request| request.method == "GET" && request.raw_query == "vdom=root"));
-        let paths: std::collections::BTreeSet<_> = requests.iter().map(|request| &request.path).collect();
+        let is_plain = |query: &str| matches!(query, "vdom=root" | "vdom=root&ipv6=true");
+        assert!(requests.iter().all(|request| request.method == "GET" && is_plain(&request.raw_query)));
+        let paths: std::collections::BTreeSet<_> =
+            requests.iter().map(|it| (&it.path, &it.raw_query)).collect();
         assert_eq!(paths.len(), requests.len(), "{tool}");
     }
 }
@@ -68,6 +70,12 @@ fn arguments_that_were_never_recorded_work_on_recorded_tables() {
         ("list_interfaces", json!({"include_internal": true})),
         ("search_config", json!({"term": "10.20.30.84", "include_policies": false})),
         ("find_device", json!({"query": "hr-ws"})),
+        (
+            "trace_flow",
+            json!({"source": "2001:db8:20:20::57", "destination": "2001:db8::7", "protocol": "ping"}),
+        ),
+        ("audit_firewall", json!({"kind": "unused", "offset": 3})),
+        ("get_policy", json!({"policy_id": 5})),
         ("find_references", json!({"object_name": "misspelt"})),
     ] {
         assert_eq!(replay.call(tool, arguments.clone()), session.ask(tool, arguments));
@@ -85,4 +93,36 @@ fn the_catalogue_is_small_and_read_only() {
     });
     let average = bytes.sum::<usize>() / tools.len();
     assert!(average < 1024, "a model reads {average} bytes for each tool");
+}
+
+#[test]
+fn vdoms_zones_groups_pools_and_schedules_are_listed() {
+    let mut session = Session::company();
+    assert_eq!(session.ask("list_vdoms", json!({"vdom": "*"}))["vdoms"], json!(["root", "tenant"]));
+    for (tool, field, row) in [
+        (
+            "list_zones",
+            "zones",
+            json!({"name": "staff", "interfaces": ["office", "corp-wifi"], "intrazone": "allow", "comment": "Wired and wireless staff"}),
+        ),
+        ("list_service_groups", "groups", json!({"name": "web-and-dns", "members": ["web", "DNS"]})),
+        ("list_vip_groups", "groups", json!({"name": "public-services", "members": ["vip-www", "vip-mail"]})),
+        (
+            "list_ip_pools",
+            "pools",
+            json!({"name": "spare-pool", "type": "one-to-one", "range": "198.51.100.24-198.51.100.27"}),
+        ),
+        (
+            "list_schedules",
+            "schedules",
+            json!({"name": "backup-night", "type": "recurring", "days": ["saturday", "sunday"], "start": "22:00", "end": "04:00"}),
+        ),
+        (
+            "list_schedules",
+            "schedules",
+            json!({"name": "maintenance", "type": "group", "members": ["backup-night", "migration"]}),
+        ),
+    ] {
+        assert_eq!(session.ask(tool, json!({"name_contains": row["name"]}))[field], json!([row]), "{tool}");
+    }
 }

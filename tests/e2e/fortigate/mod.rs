@@ -1,8 +1,11 @@
 //! The FortiGate tools. Every result is also checked against the tool's output schema.
 
+mod audit;
+mod brute_force;
 mod captures;
 mod devices;
 mod firewall;
+mod flows;
 mod listings;
 mod network;
 mod properties;

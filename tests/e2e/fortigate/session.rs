@@ -131,7 +131,7 @@ pub fn assert_says(text: impl ToString, part: &str) {
 }
 
 /// Each listing tool, with the field that holds its rows.
-pub const LISTINGS: [(&str, &str); 12] = [
+pub const LISTINGS: [(&str, &str); 17] = [
     ("list_address_objects", "addresses"),
     ("list_address_groups", "groups"),
     ("list_services", "services"),
@@ -144,6 +144,11 @@ pub const LISTINGS: [(&str, &str); 12] = [
     ("list_wifi_clients", "clients"),
     ("list_dhcp_leases", "leases"),
     ("get_arp_table", "entries"),
+    ("list_zones", "zones"),
+    ("list_service_groups", "groups"),
+    ("list_vip_groups", "groups"),
+    ("list_ip_pools", "pools"),
+    ("list_schedules", "schedules"),
 ];
 
 /// A call of each tool that reads the appliance.
@@ -153,6 +158,10 @@ pub fn every_read() -> Vec<(&'static str, Value)> {
         ("search_config", json!({"term": "printers"})),
         ("find_references", json!({"object_name": "printers"})),
         ("find_device", json!({"query": "10."})),
+        ("trace_flow", json!({"source": "10.20.30.84", "destination": "203.0.113.66", "protocol": "ping"})),
+        ("audit_firewall", json!({})),
+        ("get_policy", json!({"policy_id": 1})),
+        ("list_vdoms", json!({})),
     ];
     calls.extend(LISTINGS.map(|(tool, _)| (tool, json!({}))));
     calls

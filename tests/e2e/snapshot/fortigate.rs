@@ -70,7 +70,9 @@ impl Asker {
         let mut arguments = Map::new();
         for (name, property) in schema["properties"].as_object().unwrap() {
             let is_required = schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
-            if is_required || self.random.u8(..3) == 0 {
+            let is_of_a_flow = schema["properties"].get("flows").is_some()
+                && ["source", "destination", "protocol", "port"].contains(&name.as_str());
+            if is_required || is_of_a_flow || self.random.u8(..3) == 0 {
                 arguments.insert(name.clone(), self.value(name, property));
             }
         }
@@ -87,6 +89,7 @@ impl Asker {
             ("protocol", _) => json!(random.choice(["tcp", "udp", "icmp", "static"])),
             ("port" | "source_port", _) => json!(random.choice([22, 53, 443, 8080])),
             ("time", _) => json!("2026-01-05T10:00:00"),
+            ("flows", _) => json!([{}, {"destination": random.choice(&self.addresses)}]),
             _ if name.ends_with("interface") => json!(random.choice(&self.interfaces)),
             _ if property["enum"].is_array() => json!(random.choice(property["enum"].as_array().unwrap())),
             (_, "boolean") => json!(random.bool()),

@@ -89,6 +89,8 @@ def ipv6(d):
             or set(d.ours.get("referenced_as", ["none"])) <= {"source_v6", "destination_v6"}
             or asked(d, "address") in d.ours.get("source_v6", []) + d.ours.get("destination_v6", [])
         )
+    if d.answers.tool == "list_dhcp_leases" and d.path.partition(".")[0] in ("filtered_out", "total_before_filters"):
+        return d.ours == d.theirs + 1
     if d.path == "filtered_out.address":
         return d.theirs - d.ours == d.answers.ours["count"] - d.answers.theirs["count"]
     if asked(d, "object_name") == "office-net6":

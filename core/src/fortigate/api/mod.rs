@@ -29,7 +29,7 @@ pub struct FortiGate {
     pub target: Target,
     /// One name, names joined by commas, or `*`.
     pub vdom: String,
-    /// Replies that were fetched ahead, by path.
+    /// Replies that were fetched ahead, by the name of their endpoint.
     waiting: RefCell<Vec<(&'static str, Response)>>,
     checked: RefCell<Vec<(Endpoint, Status)>>,
 }
@@ -83,7 +83,7 @@ impl FortiGate {
     /// Asks for these endpoints in one round trip. Reading them afterwards costs none.
     pub fn fetch(&self, endpoints: &[&Endpoint]) -> Result<()> {
         let responses = self.send(endpoints.iter().map(|one| self.request(one, &self.vdom)).collect())?;
-        self.waiting.borrow_mut().extend(endpoints.iter().map(|one| one.path).zip(responses));
+        self.waiting.borrow_mut().extend(endpoints.iter().map(|one| one.name).zip(responses));
         Ok(())
     }
 
@@ -109,6 +109,11 @@ impl FortiGate {
         let mut rows = self.require(ipv4)?;
         rows.extend(self.tolerate(ipv6)?);
         Ok(rows)
+    }
+
+    /// The one object of an endpoint, if it can be had. A fault is stated in the result.
+    pub fn tolerate_one<T: Record>(&self, table: &Table<T>) -> Result<Option<T>> {
+        Ok(self.tolerate(table)?.into_iter().next().map(|row| row.fields))
     }
 
     /// Whatever rows can be had of several tables of one kind, in order.
@@ -147,6 +152,14 @@ impl FortiGate {
         self.checked.borrow_mut().push((*endpoint, status));
     }
 
+    /// Fails the call if a table that was tolerated gave no rows for a fault.
+    pub fn insist_on(&self, endpoint: &Endpoint) -> Result<()> {
+        match self.status(endpoint) {
+            Some(Status::Unread(fault)) => Err(fault.to_error(endpoint, &self.target.alias, &self.vdom)),
+            _ => Ok(()),
+        }
+    }
+
     /// Whether `endpoint` was read so that a row not seen does not exist.
     pub fn is_complete(&self, endpoint: &Endpoint) -> bool {
         self.status(endpoint).is_some_and(|status| status.is_complete())
@@ -160,6 +173,11 @@ impl FortiGate {
     pub fn status(&self, endpoint: &Endpoint) -> Option<Status> {
         let checked = self.checked.borrow();
         checked.iter().find(|(read, _)| read.name == endpoint.name).map(|(_, status)| status.clone())
+    }
+
+    /// The host's clock, in milliseconds since 1970.
+    pub fn now(&self) -> u64 {
+        self.link.now()
     }
 
     /// Whether something that names `vdom` as its own is within this call. A blank one is.
@@ -186,7 +204,9 @@ impl FortiGate {
     }
 
     fn request(&self, endpoint: &Endpoint, vdom: &str) -> Request {
-        Request::new(&self.target.alias, "GET", format!("/api/v2/{}", endpoint.path)).with_query("vdom", vdom)
+        let plain = Request::new(&self.target.alias, "GET", format!("/api/v2/{}", endpoint.path));
+        let query = [("vdom", vdom)].into_iter().chain(endpoint.query);
+        query.fold(plain, |request, (name, value)| request.with_query(name, value))
     }
 
     /// A request that got no reply at all fails the call.
@@ -196,7 +216,7 @@ impl FortiGate {
 
     fn response(&self, endpoint: &Endpoint) -> Result<Response> {
         let mut waiting = self.waiting.borrow_mut();
-        match waiting.iter().position(|(path, _)| *path == endpoint.path) {
+        match waiting.iter().position(|(name, _)| *name == endpoint.name) {
             Some(at) => Ok(waiting.remove(at).1),
             None => Ok(self.send(vec![self.request(endpoint, &self.vdom)])?.remove(0)),
         }

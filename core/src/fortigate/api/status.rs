@@ -99,7 +99,7 @@ impl Fault {
             Self::Http { status: UNKNOWN_VDOM, .. } => (
                 ErrorType::ValueError,
                 "FortiOS answers so when the VDOM does not exist. Check `vdom`; \
-                 list_interfaces with vdom=\"*\" shows the VDOMs in use.",
+                 list_vdoms shows those that there are.",
             ),
             Self::Http { status: 429, .. } => {
                 (ErrorType::ApiError, "The appliance is limiting requests. Wait a minute before the next.")

@@ -30,6 +30,8 @@ pub struct Endpoint {
     pub name: &'static str,
     /// What follows `/api/v2/`.
     pub path: &'static str,
+    /// A parameter that follows `vdom`.
+    pub query: Option<(&'static str, &'static str)>,
     /// Whether some units lack it, so that a 404 or 405 means "no rows".
     pub may_be_absent: bool,
     pub family: Family,
@@ -50,7 +52,7 @@ pub struct Table<T> {
 impl<T> Table<T> {
     /// One that every FortiGate has.
     pub const fn standard(name: &'static str, path: &'static str) -> Self {
-        let endpoint = Endpoint { name, path, may_be_absent: false, family: Family::Ipv4 };
+        let endpoint = Endpoint { name, path, query: None, may_be_absent: false, family: Family::Ipv4 };
         Self { endpoint, rows: PhantomData }
     }
 
@@ -69,6 +71,11 @@ impl<T> Table<T> {
     /// An endpoint, with its rows read as another type.
     pub const fn of(endpoint: &Endpoint) -> Self {
         Self { endpoint: *endpoint, rows: PhantomData }
+    }
+
+    pub const fn asking(mut self, name: &'static str, value: &'static str) -> Self {
+        self.endpoint.query = Some((name, value));
+        self
     }
 
     pub const fn endpoint(&self) -> &Endpoint {

@@ -3,7 +3,7 @@
 use super::{first_set, is_on};
 use crate::fortigate::{
     api::Row,
-    net,
+    net::{self, Span},
     wire::{Raw, wire_row},
 };
 
@@ -62,6 +62,16 @@ impl Row<Address> {
         matches!(self.kind(), "ipmask" | "interface-subnet" | "ipprefix")
     }
 
+    /// Its addresses, if the configuration alone gives them as one range.
+    pub fn span(&self) -> Option<Span> {
+        let span = match self.kind() {
+            _ if self.is_subnet() => Span::parse(&self.subnet),
+            "iprange" => Span::parse(&self.value()),
+            _ => None,
+        };
+        span.filter(|span| span.is_ipv4() == self.place.family.is_ipv4() && !span.is_empty())
+    }
+
     /// What it stands for, in one line. Empty if its type is unknown or its fields are missing.
     pub fn value(&self) -> String {
         let range = |first: &str, last: &str| match first.is_empty() || last.is_empty() {
@@ -99,6 +109,9 @@ wire_row! {
         protocol: String = "protocol",
         external_port: String = "extport",
         mapped_port: String = "mappedport",
+        port_mapping: String = "portmapping-type",
+        to_ipv6: bool = "nat46",
+        to_ipv4: bool = "nat64",
         server_type: String = "server-type",
         real_servers: Vec<RealServer> = "realservers",
         source_filter: Vec<String> = "src-filter",
@@ -112,6 +125,26 @@ impl Vip {
     pub fn is_enabled(&self) -> bool {
         is_on(self.status)
     }
+
+    /// The one range to which plain static NAT maps.
+    pub fn mapped_span(&self) -> Option<Span> {
+        let is_plain = matches!(&*self.kind, "" | "static-nat") && !self.to_ipv4 && !self.to_ipv6;
+        match self.mapped_ips.as_slice() {
+            [only] if is_plain => Span::parse(only).filter(|span| !span.is_empty()),
+            _ => None,
+        }
+    }
+
+    /// The addresses that it answers for, if they are written out. A single one is only the first
+    /// of as many as are mapped.
+    pub fn external_span(&self) -> Option<Span> {
+        let [text] = self.external_ips.as_slice() else { return None };
+        let span = Span::parse(net::specified(text)).filter(|span| !span.is_empty())?;
+        match self.mapped_span() {
+            Some(mapped) if span.width() == 0 => span.with_width(mapped.width()),
+            _ => Some(span),
+        }
+    }
 }
 
 wire_row! {
@@ -120,5 +153,23 @@ wire_row! {
         address_object: String = "address",
         port: Option<i64> = "port",
         status: String = "status",
+    }
+}
+
+wire_row! {
+    /// Addresses for source NAT.
+    pub struct Pool {
+        name: String = "name",
+        kind: String = "type",
+        first: String = "startip",
+        last: String = "endip",
+        interface: String = "associated-interface",
+        comment: String = "comments",
+    }
+}
+
+impl Pool {
+    pub fn range(&self) -> String {
+        if self.first == self.last { self.first.clone() } else { format!("{}-{}", self.first, self.last) }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Deref;
 
-use super::first_set;
+use super::{LEASES6, first_set};
 use crate::fortigate::{
-    api::Record,
+    api::{FortiGate, Record, Row},
     net,
     wire::{FromRaw, Raw, wire_row},
 };
@@ -61,6 +61,13 @@ wire_row! {
 }
 
 impl Lease {
+    /// Whatever DHCPv6 leases can be had.
+    pub fn ipv6(api: &FortiGate) -> crate::Result<Vec<Row<Self>>> {
+        let mut rows = api.tolerate(&LEASES6)?;
+        rows.retain(|lease| lease.ip.contains(':'));
+        Ok(rows)
+    }
+
     pub fn name(&self) -> &str {
         first_set([&*self.hostname, &self.vendor_class])
     }

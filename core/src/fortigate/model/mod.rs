@@ -5,15 +5,19 @@ mod address;
 mod live;
 mod network;
 mod policy;
+mod schedule;
 mod service;
+mod steering;
 mod system;
 
-pub use address::{Address, Vip};
+pub use address::{Address, Pool, Vip};
 pub use live::{ArpEntry, Lease, Mac, WifiClient};
 pub use network::{Interface, LiveRoute, StaticRoute};
-pub use policy::{InternetServices, Policy};
+pub use policy::{Counters, InternetServices, Policy, Side};
+pub use schedule::Schedule;
 pub use service::{PortRange, Service, Traffic};
-pub use system::{Usage, Use};
+pub use steering::{Sdwan, SteeringRule, Subject};
+pub use system::{Usage, Use, VdomSettings};
 
 use super::{
     api::{Endpoint, Record, Table},
@@ -39,13 +43,13 @@ tables! {
     pub const VIPS6: Table<Vip> = Table::ipv6("vips_v6", "cmdb/firewall/vip6");
     pub const VIP_GROUPS: Table<Group> = Table::optional("vip_groups", "cmdb/firewall/vipgrp");
     pub const VIP_GROUPS6: Table<Group> = Table::ipv6("vip_groups_v6", "cmdb/firewall/vipgrp6");
-    pub const IP_POOLS: Table<Named> = Table::optional("ip_pools", "cmdb/firewall/ippool");
-    pub const IP_POOLS6: Table<Named> = Table::ipv6("ip_pools_v6", "cmdb/firewall/ippool6");
+    pub const IP_POOLS: Table<Pool> = Table::optional("ip_pools", "cmdb/firewall/ippool");
+    pub const IP_POOLS6: Table<Pool> = Table::ipv6("ip_pools_v6", "cmdb/firewall/ippool6");
     pub const SERVICES: Table<Service> = Table::standard("services", "cmdb/firewall.service/custom");
     pub const SERVICE_GROUPS: Table<Group> = Table::standard("service_groups", "cmdb/firewall.service/group");
-    pub const RECURRING_SCHEDULES: Table<Named> =
+    pub const RECURRING_SCHEDULES: Table<Schedule> =
         Table::optional("recurring_schedules", "cmdb/firewall.schedule/recurring");
-    pub const ONETIME_SCHEDULES: Table<Named> =
+    pub const ONETIME_SCHEDULES: Table<Schedule> =
         Table::optional("onetime_schedules", "cmdb/firewall.schedule/onetime");
     pub const SCHEDULE_GROUPS: Table<Group> = Table::optional("schedule_groups", "cmdb/firewall.schedule/group");
     pub const POLICIES: Table<Policy> = Table::standard("policies", "cmdb/firewall/policy");
@@ -54,6 +58,11 @@ tables! {
     pub const STATIC_ROUTES: Table<StaticRoute> = Table::standard("routes", "cmdb/router/static");
     pub const STATIC_ROUTES6: Table<StaticRoute> = Table::ipv6("routes_v6", "cmdb/router/static6");
     pub const VDOMS: Table<Named> = Table::optional("vdoms", "cmdb/system/vdom");
+    pub const POLICY_ROUTES: Table<SteeringRule> = Table::optional("policy_routes", "cmdb/router/policy");
+    pub const POLICY_ROUTES6: Table<SteeringRule> = Table::ipv6("policy_routes_v6", "cmdb/router/policy6");
+    pub const SDWAN: Table<Sdwan> = Table::optional("sdwan", "cmdb/system/sdwan");
+    pub const WIRE_PAIRS: Table<Group> = Table::optional("wire_pairs", "cmdb/system/virtual-wire-pair");
+    pub const VDOM_SETTINGS: Table<VdomSettings> = Table::standard("vdom_settings", "cmdb/system/settings");
     pub const SETTINGS: Table<system::Settings> = Table::standard("settings", "cmdb/system/global");
 
     pub const RUNTIME: Table<system::Runtime> = Table::optional("runtime", "monitor/system/status");
@@ -64,8 +73,11 @@ tables! {
         Table::optional("available_interfaces", "monitor/system/available-interfaces");
     pub const ROUTING_TABLE: Table<LiveRoute> = Table::optional("routing_table", "monitor/router/ipv4");
     pub const ROUTING_TABLE6: Table<LiveRoute> = Table::ipv6("routing_table_v6", "monitor/router/ipv6");
+    pub const COUNTERS: Table<Counters> = Table::optional("policy_counters", "monitor/firewall/policy");
     pub const WIFI_CLIENTS: Table<WifiClient> = Table::optional("wifi", "monitor/wifi/client");
     pub const LEASES: Table<Lease> = Table::optional("dhcp", "monitor/system/dhcp");
+    /// Repeats the IPv4 leases; read it with [`Lease::ipv6`].
+    pub const LEASES6: Table<Lease> = Table::ipv6("dhcp_v6", "monitor/system/dhcp").asking("ipv6", "true");
     pub const ARP: Table<ArpEntry> = Table::optional("arp", "monitor/network/arp");
 }
 
@@ -82,11 +94,17 @@ wire_row! {
         excludes: bool = "exclude",
         /// Still a reference while `excludes` is off, but without effect.
         exclusions: Vec<String> = "exclude-member",
+        /// `allow` if traffic passes between a zone's members without a policy.
+        intrazone: String = "intrazone",
         comment: String = "comment" | "comments" | "description",
     }
 }
 
 impl Group {
+    pub fn passes_own_traffic(&self) -> bool {
+        self.intrazone == "allow"
+    }
+
     pub fn active_exclusions(&self) -> &[String] {
         if self.excludes { &self.exclusions } else { &[] }
     }
@@ -109,7 +127,7 @@ macro_rules! keyed_by_name {
         }
     )*};
 }
-keyed_by_name!(Address, Group, Interface, Named, Service, Vip, network::PolicyEndpoint);
+keyed_by_name!(Address, Group, Interface, Named, Pool, Schedule, Service, Vip, network::PolicyEndpoint);
 
 /// A row without a `status` is in force.
 fn is_on(status: Option<bool>) -> bool {

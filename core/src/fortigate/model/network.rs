@@ -29,12 +29,15 @@ wire_row! {
         description: String = "description",
         management_access: String = "allowaccess",
         mtu: Option<i64> = "mtu",
+        vrf: Option<i64> = "vrf",
+        checks_source: Option<bool> = "src-check",
+        virtual_routers: Vec<SecondaryIp> = "vrrp",
     }
 }
 
 wire_row! {
     pub struct SecondaryIp {
-        ip: String = "ip",
+        ip: String = "ip" | "vrip",
     }
 }
 
@@ -163,6 +166,7 @@ wire_row! {
         kind: String = "type",
         distance: Option<i64> = "distance",
         metric: Option<i64> = "metric",
+        priority: Option<i64> = "priority",
         vrf: Option<i64> = "vrf",
     }
 }

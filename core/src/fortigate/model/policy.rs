@@ -4,7 +4,7 @@ use serde_json::value::RawValue;
 
 use super::{first_set, is_on};
 use crate::fortigate::{
-    api::Record,
+    api::{Family, Record},
     wire::{Raw, wire_row},
 };
 
@@ -24,8 +24,9 @@ wire_row! {
         schedule: String = "schedule",
         source_negated: bool = "srcaddr-negate",
         destination_negated: bool = "dstaddr-negate",
-        source6_negated: bool = "srcaddr6-negate",
-        destination6_negated: bool = "dstaddr6-negate",
+        /// Absent before FortiOS 7.2.
+        source6_negated: Option<bool> = "srcaddr6-negate",
+        destination6_negated: Option<bool> = "dstaddr6-negate",
         service_negated: bool = "service-negate",
         user_groups: Vec<String> = "groups",
         users: Vec<String> = "users",
@@ -36,6 +37,9 @@ wire_row! {
         pools6: Vec<String> = "poolname6",
         log: String = "logtraffic",
         comment: String = "comments",
+        inspects: bool = "utm-status",
+        /// The security profiles and inspection settings that are not the defaults, by field.
+        profiles: Vec<(String, String)>,
         source_internet: InternetServices,
         destination_internet: InternetServices,
         /// Other fields that are set and change what the policy matches.
@@ -44,6 +48,20 @@ wire_row! {
         unknown: Vec<(String, Box<RawValue>)>,
     }
     else Policy::sort_other
+}
+
+/// The source or the destination of a policy, in one family.
+pub struct Side<'a> {
+    pub names: &'a [String],
+    /// None where one flag may or may not serve both families.
+    pub negated: Option<bool>,
+    pub by_internet_service: bool,
+}
+
+impl Side<'_> {
+    pub fn is_set(&self) -> bool {
+        self.by_internet_service || !self.names.is_empty()
+    }
 }
 
 /// While enabled, these take the place of the address list on their side of a policy.
@@ -99,9 +117,80 @@ impl Policy {
         [&self.source, &self.destination, &self.source6, &self.destination6].into_iter().flatten()
     }
 
+    /// The source, then the destination.
+    pub fn sides(&self, family: Family) -> [Side<'_>; 2] {
+        let side = |names, negated, by_internet_service| Side { names, negated, by_internet_service };
+        let inherited = |own: Option<bool>, ipv4: bool| own.or((!ipv4).then_some(false));
+        match family {
+            Family::Ipv4 => [
+                side(&self.source, Some(self.source_negated), self.source_internet.enabled),
+                side(&self.destination, Some(self.destination_negated), self.destination_internet.enabled),
+            ],
+            Family::Ipv6 => [
+                side(
+                    &self.source6,
+                    inherited(self.source6_negated, self.source_negated),
+                    self.has("internet-service6-src"),
+                ),
+                side(
+                    &self.destination6,
+                    inherited(self.destination6_negated, self.destination_negated),
+                    self.has("internet-service6"),
+                ),
+            ],
+        }
+    }
+
+    /// Whether that field is among its `conditions`.
+    pub fn has(&self, field: &str) -> bool {
+        self.conditions.iter().any(|(key, _)| key == field)
+    }
+
+    /// Whether its ordinary addresses also catch traffic to a VIP.
+    pub fn catches_vips(&self) -> bool {
+        self.has("match-vip-only") || (self.action() == "deny" && self.has("match-vip"))
+    }
+
+    /// The fields that are set and may change what it matches, in ways not known here.
+    pub fn strange_fields(&self) -> impl Iterator<Item = &(String, Box<RawValue>)> {
+        self.unknown.iter().filter(|(key, _)| !names_profile(key) && !is_about_handling_elsewhere(key))
+    }
+
+    /// Whether its lists say too little, or may mean something else than they seem to.
+    pub fn is_obscure(&self) -> bool {
+        let has_sides = |family| self.sides(family).iter().all(Side::is_set);
+        self.from.is_empty()
+            || self.to.is_empty()
+            || !(has_sides(Family::Ipv4) || has_sides(Family::Ipv6))
+            || self.strange_fields().any(|(key, _)| key.ends_with("negate"))
+    }
+
+    /// What it asks of a flow beyond addresses, ports and time, each as `field=value`.
+    pub fn further_demands(&self) -> Vec<String> {
+        let identities =
+            [("groups", &self.user_groups), ("users", &self.users), ("fsso-groups", &self.fsso_groups)];
+        // Any one of the three lists admits a user, so together they are one demand.
+        let identities = identities.iter().filter(|(_, names)| !names.is_empty());
+        let identity =
+            Vec::from_iter(identities.map(|(field, names)| format!("{field}={names:?}"))).join(" or ");
+        let is_demand = |(key, _): &&(String, _)| {
+            !["match-vip", "geoip-", "internet-service"].iter().any(|prefix| key.starts_with(prefix))
+        };
+        let fields = self.conditions.iter().filter(is_demand).chain(self.strange_fields());
+        let fields = fields.map(|(key, value)| format!("{key}={}", value.get()));
+        fields.chain(Some(identity).filter(|identity| !identity.is_empty())).collect()
+    }
+
     fn sort_other(&mut self, key: &str, value: Raw) -> bool {
-        if value.is_blank() || is_about_handling(key) || is_idle_default(key, &value.text()) {
+        if value.is_blank() || is_idle_default(key, &value.text()) {
             return false;
+        }
+        let is_profile = names_profile(key);
+        if is_profile {
+            self.profiles.push((key.to_owned(), value.read()));
+        }
+        if is_about_handling(key) {
+            return is_profile;
         }
         let is_taken = match key.strip_prefix("internet-service") {
             Some(suffix) => match suffix.strip_prefix("-src") {
@@ -118,7 +207,7 @@ impl Policy {
     }
 }
 
-/// Defaults that are not blank, yet narrow nothing.
+/// Defaults that are not blank, yet change nothing.
 fn is_idle_default(key: &str, value: &str) -> bool {
     matches!(
         (key, value),
@@ -126,8 +215,34 @@ fn is_idle_default(key: &str, value: &str) -> bool {
             | ("reputation-direction" | "reputation-direction6", "destination")
             | ("geoip-match", "physical-location")
             | ("ztna-tags-match-logic", "or")
+            | ("profile-protocol-options", "default")
+            | ("ssl-ssh-profile", "no-inspection")
+            | ("inspection-mode", "flow")
             | ("policy-expiry-date", "0000-00-00 00:00:00")
     )
+}
+
+fn names_profile(key: &str) -> bool {
+    key.ends_with("-profile")
+        || matches!(
+            key,
+            "inspection-mode"
+                | "ips-sensor"
+                | "dlp-sensor"
+                | "application-list"
+                | "profile-group"
+                | "profile-protocol-options"
+        )
+}
+
+/// Like [`is_about_handling`], for the fields of earlier and later firmware.
+#[rustfmt::skip]
+fn is_about_handling_elsewhere(key: &str) -> bool {
+    const PREFIXES: &[&str] = &[
+        "app-monitor", "cgn-", "diffserv-", "fsso", "ip-version-type", "ips-", "log", "pcp-",
+        "policy-behaviour-type", "policy-offload", "port-", "rsso", "scan-botnet", "ssl-mirror", "wsso",
+    ];
+    PREFIXES.iter().any(|prefix| key.starts_with(prefix))
 }
 
 fn changes_match(key: &str) -> bool {
@@ -169,9 +284,36 @@ fn is_about_handling(key: &str) -> bool {
         | "schedule-timeout" | "sctp-filter-profile" | "send-deny-packet" | "session-ttl"
         | "ssh-filter-profile" | "ssh-policy-redirect" | "ssl-ssh-profile" | "tcp-mss-receiver"
         | "tcp-mss-sender" | "tcp-session-without-syn" | "timeout-send-rst" | "traffic-shaper"
-        | "traffic-shaper-reverse" | "utm-status" | "uuid" | "uuid-idx" | "videofilter-profile"
+        | "traffic-shaper-reverse" | "uuid" | "uuid-idx" | "videofilter-profile"
         | "vlan-cos-fwd" | "vlan-cos-rev" | "voip-profile" | "vpntunnel" | "waf-profile" | "wanopt"
         | "wanopt-detection" | "wanopt-passive-opt" | "wanopt-peer" | "wanopt-profile" | "wccp" | "webcache"
         | "webcache-https" | "webfilter-profile" | "webproxy-forward-server" | "webproxy-profile"
     )
+}
+
+wire_row! {
+    /// The traffic of one policy since its counters were last cleared.
+    pub struct Counters {
+        id: Option<i64> = "policyid",
+        hits: Option<i64> = "hit_count",
+        bytes: Option<i64> = "bytes",
+        packets: Option<i64> = "packets",
+        sessions: Option<i64> = "active_sessions",
+        /// Seconds since 1970.
+        last_used: Option<i64> = "last_used",
+    }
+}
+
+impl Counters {
+    /// FortiOS leaves out the hit count and the time of a policy that was never hit.
+    pub fn is_zero(&self) -> bool {
+        let all = [self.hits, self.bytes, self.packets, self.sessions, self.last_used];
+        all.contains(&Some(0)) && all.iter().flatten().all(|count| *count == 0)
+    }
+}
+
+impl Record for Counters {
+    fn key(&self) -> String {
+        format!("{:?}", self.id)
+    }
 }

@@ -1,6 +1,6 @@
 //! Service objects.
 
-use crate::fortigate::wire::wire_row;
+use crate::fortigate::{net, wire::wire_row};
 
 wire_row! {
     pub struct Service {
@@ -47,14 +47,24 @@ impl Service {
         }
     }
 
+    /// The only addresses or domain to which it applies, if any.
+    pub fn destination(&self) -> &str {
+        super::first_set([net::specified(&self.ip_range), &self.fqdn])
+    }
+
+    /// The port lists that are not empty, as written.
+    pub fn port_lists(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        [("TCP", &self.tcp), ("UDP", &self.udp), ("UDP-Lite", &self.udp_lite), ("SCTP", &self.sctp)]
+            .into_iter()
+            .filter(|(_, ranges)| !ranges.trim().is_empty())
+    }
+
     /// Each transport that has ports, with them.
     pub fn ports(&self) -> Vec<(&'static str, Vec<PortRange<'_>>)> {
         if !matches!(self.traffic(), Traffic::Ports | Traffic::Other(_)) {
             return Vec::new();
         }
-        [("TCP", &self.tcp), ("UDP", &self.udp), ("UDP-Lite", &self.udp_lite), ("SCTP", &self.sctp)]
-            .into_iter()
-            .filter(|(_, ranges)| !ranges.trim().is_empty())
+        self.port_lists()
             .map(|(transport, ranges)| (transport, ranges.split_whitespace().map(PortRange::parse).collect()))
             .collect()
     }
@@ -74,7 +84,6 @@ impl<'a> PortRange<'a> {
     }
 
     pub fn has_destination(&self, port: u16) -> bool {
-        let (low, high) = self.destination.split_once('-').unwrap_or((self.destination, self.destination));
-        low.parse().is_ok_and(|low: u16| low <= port) && high.parse().is_ok_and(|high: u16| port <= high)
+        net::ports(self.destination).is_some_and(|(low, high)| (low..=high).contains(&port))
     }
 }

@@ -10,6 +10,25 @@ wire_row! {
         hostname: String = "hostname",
         alias: String = "alias",
         timezone: String = "timezone",
+        observes_summer_time: Option<bool> = "dst",
+    }
+}
+
+wire_row! {
+    pub struct VdomSettings {
+        mode: String = "opmode",
+        ngfw_mode: String = "ngfw-mode",
+        central_nat: bool = "central-nat",
+        allows_asymmetry: bool = "asymroute",
+        allows_asymmetry6: bool = "asymroute6",
+        checks_source_strictly: bool = "strict-src-check",
+    }
+}
+
+impl VdomSettings {
+    /// Whether security policies decide, and firewall policies only choose the inspection.
+    pub fn is_policy_based(&self) -> bool {
+        self.ngfw_mode == "policy-based"
     }
 }
 
@@ -43,6 +62,7 @@ wire_row! {
     pub struct Clock {
         now: Option<i64> = "snapshot_utc_time",
         booted: Option<i64> = "utc_last_reboot",
+        zone: String = "time_zone_db_name",
     }
 }
 
@@ -93,4 +113,4 @@ macro_rules! alone {
         }
     )*};
 }
-alone!(Settings, Runtime, Load, Clock, Usage);
+alone!(Settings, VdomSettings, super::Sdwan, Runtime, Load, Clock, Usage);

@@ -85,6 +85,15 @@ pub struct Groups {
     groups: Vec<Placed<GroupView>>,
 }
 
+impl Groups {
+    pub fn of(rows: &[Row<Group>], name_contains: Option<String>, paging: Paging) -> Self {
+        let (page, groups) = Listing::of(rows)
+            .containing("name_contains", name_contains, |group| &group.name)
+            .page(paging, GroupView::of);
+        Self { page, groups }
+    }
+}
+
 #[derive(Serialize, JsonSchema)]
 pub struct GroupView {
     name: String,
@@ -121,9 +130,6 @@ impl Tool for ListAddressGroups {
 
     fn run(self, api: &FortiGate) -> Result<Groups> {
         let rows = api.require_both(&ADDRESS_GROUPS, &ADDRESS_GROUPS6)?;
-        let (page, groups) = Listing::of(&rows)
-            .containing("name_contains", self.name_contains, |group| &group.name)
-            .page(self.paging, GroupView::of);
-        Ok(Groups { page, groups })
+        Ok(Groups::of(&rows, self.name_contains, self.paging))
     }
 }

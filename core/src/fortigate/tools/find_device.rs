@@ -5,9 +5,9 @@ use ipnet::IpNet;
 
 use super::prelude::*;
 use crate::fortigate::{
-    api::Place,
+    api::{Family, Place},
     listing::Needle,
-    model::{ARP, ArpEntry, LEASES, Lease, Mac, WIFI_CLIENTS, WifiClient, first_set},
+    model::{ARP, ArpEntry, LEASES, LEASES6, Lease, Mac, WIFI_CLIENTS, WifiClient, first_set},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -219,8 +219,12 @@ impl Tool for FindDevice {
             return Ok(Devices { query: self.query, error, ..Devices::default() });
         }
         let query = Query::parse(text)?;
-        api.fetch(&[&WIFI_CLIENTS, &LEASES, &ARP])?;
-        let (wifi, leases, arp) = (api.tolerate(&WIFI_CLIENTS)?, api.tolerate(&LEASES)?, api.tolerate(&ARP)?);
+        api.fetch(&[&WIFI_CLIENTS, &LEASES, &LEASES6, &ARP])?;
+        let (wifi, mut leases, arp) =
+            (api.tolerate(&WIFI_CLIENTS)?, api.tolerate(&LEASES)?, api.tolerate(&ARP)?);
+        leases.extend(Lease::ipv6(api)?);
+        // A host is one device, whatever the families of its addresses.
+        leases.iter_mut().for_each(|lease| lease.place.family = Family::Ipv4);
 
         let mut hosts: BTreeMap<(&Place, &str, &str), Vec<Sighting>> = BTreeMap::new();
         let sightings = (wifi.iter().map(|row| (&row.place, Sighting::Wifi(row))))
@@ -239,9 +243,9 @@ impl Tool for FindDevice {
         devices.sort_by_cached_key(|device| first_set([&*device.view.ip, &device.view.mac]).to_owned());
         let note = match query.ip.or(query.network.map(|network| network.addr())) {
             Some(IpAddr::V6(_)) => {
-                "DHCPv6 leases and IPv6 neighbours are not read, so such a host may still \
-                exist. Look for its MAC or its name."
-                    .to_owned()
+                let unseen = "IPv6 neighbours are not read, so a host without a DHCPv6 lease is found only \
+                    by its MAC or its name.";
+                format!("{} {unseen}", prefer_exact(&mut devices)).trim_start().to_owned()
             }
             Some(IpAddr::V4(_)) => prefer_exact(&mut devices),
             None => String::new(),

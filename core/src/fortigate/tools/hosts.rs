@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::prelude::*;
 use crate::fortigate::{
     api::Place,
-    model::{ARP, ArpEntry, LEASES, Lease, Mac, WIFI_CLIENTS, WifiClient, first_set},
+    model::{ARP, ArpEntry, LEASES, LEASES6, Lease, Mac, WIFI_CLIENTS, WifiClient, first_set},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -144,8 +144,8 @@ struct LeaseView {
 impl Tool for ListDhcpLeases {
     const NAME: &str = "list_dhcp_leases";
     const TITLE: &str = "List DHCP leases";
-    const DESCRIPTION: &str = "List the IPv4 leases that the FortiGate's DHCP servers have given out. \
-        Hosts with static addresses are not here; get_arp_table shows them.";
+    const DESCRIPTION: &str = "List the leases that the FortiGate's DHCP servers have given out, IPv4 \
+        then IPv6. Hosts with static addresses are not here; get_arp_table shows them.";
     const TOOLSET: Toolset = Toolset::FORTIGATE;
     const SAFETY: Safety = Safety::Read;
 
@@ -153,7 +153,9 @@ impl Tool for ListDhcpLeases {
     type Output = Leases;
 
     fn run(self, api: &FortiGate) -> Result<Leases> {
-        let rows = api.observe(&LEASES)?;
+        api.fetch(&[&LEASES, &LEASES6])?;
+        let mut rows = api.observe(&LEASES)?;
+        rows.extend(Lease::ipv6(api)?);
         let (page, leases) = Listing::of(&rows)
             .having("interface", self.interface, |lease| [&*lease.interface])
             .containing("hostname_contains", self.hostname_contains, Lease::name)

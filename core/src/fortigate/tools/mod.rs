@@ -1,16 +1,20 @@
 //! One file for each tool, or for close relatives.
 
 mod addresses;
+mod audit;
 mod find_device;
 pub mod find_references;
+mod get_policy;
 mod hosts;
 mod interfaces;
+mod inventory;
 mod policies;
 mod routes;
 mod search_config;
 mod services;
 mod system_status;
 mod targets;
+mod trace_flow;
 mod vips;
 
 use crate::tool::{Entry, entry};
@@ -33,6 +37,15 @@ pub const TOOLS: &[Entry] = &[
     entry::<hosts::ListDhcpLeases>(),
     entry::<hosts::GetArpTable>(),
     entry::<find_device::FindDevice>(),
+    entry::<trace_flow::TraceFlow>(),
+    entry::<audit::AuditFirewall>(),
+    entry::<get_policy::GetPolicy>(),
+    entry::<inventory::ListVdoms>(),
+    entry::<inventory::ListZones>(),
+    entry::<inventory::ListServiceGroups>(),
+    entry::<inventory::ListVipGroups>(),
+    entry::<inventory::ListIpPools>(),
+    entry::<inventory::ListSchedules>(),
 ];
 
 /// What nearly every tool needs.

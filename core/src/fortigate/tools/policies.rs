@@ -122,8 +122,8 @@ impl PolicyView {
             destination_v6: policy.destination6.clone(),
             source_negated: policy.source_negated,
             destination_negated: policy.destination_negated,
-            source_v6_negated: policy.source6_negated,
-            destination_v6_negated: policy.destination6_negated,
+            source_v6_negated: policy.source6_negated == Some(true),
+            destination_v6_negated: policy.destination6_negated == Some(true),
             service_negated: policy.service_negated,
             source_internet_service: source.enabled.then(|| source.names.clone()),
             source_internet_service_negated: source.enabled && source.negated,
@@ -148,8 +148,8 @@ fn match_note(policy: &Policy) -> String {
     let negations = [
         ("source", policy.source_negated),
         ("destination", policy.destination_negated),
-        ("source_v6", policy.source6_negated),
-        ("destination_v6", policy.destination6_negated),
+        ("source_v6", policy.source6_negated == Some(true)),
+        ("destination_v6", policy.destination6_negated == Some(true)),
         ("service", policy.service_negated),
     ];
     let mut sentences: Vec<String> = negations
@@ -175,7 +175,7 @@ impl Tool for ListPolicies {
     const TITLE: &str = "List firewall policies";
     const DESCRIPTION: &str = "List firewall policies in the order of evaluation: the first match \
         decides, and no match means deny. Filters see only the names written in a policy, not members of \
-        groups or zones, nor `all` or `any`; find_references follows groups and zones.";
+        groups or zones, nor `all` or `any`; trace_flow tells which policy a flow meets.";
     const TOOLSET: Toolset = Toolset::FORTIGATE;
     const SAFETY: Safety = Safety::Read;
 

@@ -72,7 +72,7 @@ impl ServiceView {
             icmp_type: service.icmp_type.filter(|_| is_icmp),
             icmp_code: service.icmp_code.filter(|_| is_icmp),
             protocol_number: if let Traffic::Ip(number) = traffic { Some(number) } else { None },
-            destination: first_set([net::specified(&service.ip_range), &service.fqdn]).to_owned(),
+            destination: service.destination().to_owned(),
             proxy: service.is_for_proxy,
             category: service.category.clone(),
             comment: service.comment.clone(),
@@ -92,36 +92,19 @@ fn by_transport(ports: &[(&str, Vec<PortRange>)], show: fn(&PortRange) -> Option
 }
 
 fn protocol_name(number: i64) -> String {
-    let name = match number {
+    match net::PROTOCOLS.iter().find(|(_, known)| i64::from(*known) == number) {
+        Some((name, _)) => (*name).to_owned(),
         // IANA gives 0 to HOPOPT, but FortiOS means every protocol by it.
-        0 => "any",
-        1 => "ICMP",
-        2 => "IGMP",
-        4 => "IPv4",
-        6 => "TCP",
-        8 => "EGP",
-        17 => "UDP",
-        41 => "IPv6",
-        47 => "GRE",
-        50 => "ESP",
-        51 => "AH",
-        58 => "IPv6-ICMP",
-        88 => "EIGRP",
-        89 => "OSPF",
-        103 => "PIM",
-        112 => "VRRP",
-        115 => "L2TP",
-        132 => "SCTP",
-        _ => return format!("ip-proto-{number}"),
-    };
-    name.to_owned()
+        None if number == 0 => "any".to_owned(),
+        None => format!("ip-proto-{number}"),
+    }
 }
 
 impl Tool for ListServices {
     const NAME: &str = "list_services";
     const TITLE: &str = "List services";
     const DESCRIPTION: &str = "List firewall service objects with the protocol and ports behind each \
-        name. To find the services that cover a port, or a service group, use search_config.";
+        name. To find the services that cover a port, use search_config.";
     const TOOLSET: Toolset = Toolset::FORTIGATE;
     const SAFETY: Safety = Safety::Read;
 

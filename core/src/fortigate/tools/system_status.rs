@@ -61,11 +61,11 @@ impl Tool for GetSystemStatus {
         api.require_one_vdom()?;
         api.fetch(&[&SETTINGS, &RUNTIME, &LOAD, &CLOCK])?;
         let Reading { rows, envelope, .. } = api.read(&SETTINGS, |_| true)?;
-        let settings = only(rows);
-        let runtime = only(api.tolerate(&RUNTIME)?);
-        let load = only(api.tolerate(&LOAD)?);
+        let settings = rows.into_iter().next().map(|row| row.fields).unwrap_or_default();
+        let runtime = api.tolerate_one(&RUNTIME)?.unwrap_or_default();
+        let load = api.tolerate_one(&LOAD)?.unwrap_or_default();
         let uptime_seconds = match runtime.uptime_seconds {
-            None => only(api.tolerate(&CLOCK)?).uptime_seconds(),
+            None => api.tolerate_one(&CLOCK)?.unwrap_or_default().uptime_seconds(),
             reported => reported,
         };
         Ok(SystemStatus {
@@ -87,9 +87,4 @@ impl Tool for GetSystemStatus {
             load_status: if api.is_complete(&LOAD) { String::new() } else { api.status_label(&LOAD) },
         })
     }
-}
-
-/// The one object of an endpoint, with nothing set if it was not read.
-fn only<T: Default>(rows: Vec<Row<T>>) -> T {
-    rows.into_iter().next().map(|row| row.fields).unwrap_or_default()
 }

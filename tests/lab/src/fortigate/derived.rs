@@ -19,7 +19,8 @@ pub fn results(tables: &Tables, vdom: &str, table: &str) -> Option<Value> {
             "hostname": hostname(),
             "snapshot_utc_time": NOW * 1000,
             "utc_last_reboot": (NOW - UPTIME_SECONDS) * 1000,
-            "time_zone_offset": -300,
+            // Minutes behind UTC.
+            "time_zone_offset": 300,
             "time_zone_text": "(GMT-5:00) Eastern Time (US & Canada)",
             "time_zone_db_name": "America/New_York",
             "model_name": "FortiWiFi",

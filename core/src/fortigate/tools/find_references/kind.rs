@@ -51,6 +51,10 @@ pub const KINDS: [Kind; 17] = [
 ];
 
 impl Kind {
+    pub fn of(table: &Endpoint) -> &'static Self {
+        KINDS.iter().find(|kind| kind.table.path == table.path).expect("each table of objects has a kind")
+    }
+
     /// Its table as the usage lookup names it: `("firewall.service", "custom")`.
     pub fn lookup_table(&self) -> (&'static str, &'static str) {
         let path = self.table.path.trim_start_matches("cmdb/");

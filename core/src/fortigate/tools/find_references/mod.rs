@@ -3,7 +3,7 @@
 
 pub mod kind;
 mod scan;
-mod usage;
+pub mod usage;
 
 use fortitape_interface::ErrorType;
 use kind::{KINDS, Kind};

@@ -120,7 +120,10 @@ impl<'a> Scan<'a> {
         for service in api.tolerate(&SERVICES)? {
             scan.define(&SERVICES, service.fields.name);
         }
-        for table in [&IP_POOLS, &IP_POOLS6, &RECURRING_SCHEDULES, &ONETIME_SCHEDULES] {
+        for table in [&IP_POOLS, &IP_POOLS6] {
+            api.tolerate(table)?.into_iter().for_each(|object| scan.define(table, object.fields.name));
+        }
+        for table in [&RECURRING_SCHEDULES, &ONETIME_SCHEDULES] {
             api.tolerate(table)?.into_iter().for_each(|object| scan.define(table, object.fields.name));
         }
         Ok(scan)

@@ -173,7 +173,7 @@ impl Walk<'_> {
 }
 
 /// The uses, and how many places could hold one.
-fn answer(reading: Reading<Usage>) -> Result<(Vec<Use>, usize), Fault> {
+pub fn answer(reading: Reading<Usage>) -> Result<(Vec<Use>, usize), Fault> {
     match (reading.status, reading.rows.into_iter().next().map(|row| row.fields)) {
         (Status::Unread(fault), _) => Err(fault),
         (_, Some(Usage { uses: Some(uses), candidates })) => Ok((uses, candidates.len())),

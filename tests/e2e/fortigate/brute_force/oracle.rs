@@ -1,0 +1,244 @@
+//! The rules of docs/flows-and-audits.md, applied one packet at a time with plain true and false.
+//! Whatever is not known is tried every way.
+
+use std::collections::BTreeSet;
+
+use super::wall::*;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Flow {
+    pub family: usize,
+    pub source: Host,
+    pub destination: Host,
+    pub protocol: u8,
+    pub port: u16,
+    pub source_port: Option<u16>,
+    pub ingress: Option<usize>,
+    pub minute: u32,
+}
+
+/// Whether the flow passes, and by which policy.
+pub type Ending = (bool, Option<u32>);
+
+/// A bit for each domain that resolves to the address in question.
+pub type Resolves = u8;
+pub const NO_DOMAIN_OR_EVERY: [Resolves; 2] = [0, u8::MAX];
+
+/// Where a packet is going: its address after any VIP, and the VIP with the address that it was sent to.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub host: Host,
+    pub vip: Option<(usize, Host)>,
+}
+
+impl Wall {
+    fn holds(&self, family: usize, object: usize, host: Host, resolves: Resolves) -> bool {
+        let any = |objects: &[usize]| objects.iter().any(|it| self.holds(family, *it, host, resolves));
+        match &self.addresses[family][object] {
+            Address::All => true,
+            Address::Site(site) => host.site == *site,
+            Address::Block { first, bits } => {
+                host.site == first.site && host.number >> bits == first.number >> bits
+            }
+            Address::Range { first, last } => {
+                host.site == first.site && (first.number..=*last).contains(&host.number)
+            }
+            Address::Domain(number) => resolves >> number & 1 == 1,
+            Address::Vip(_) => false,
+            Address::Group { members, excluded, excludes } => any(members) && !(*excludes && any(excluded)),
+        }
+    }
+
+    pub fn lists(&self, family: usize, list: &List, host: Host, resolves: Resolves) -> bool {
+        !list.items.is_empty()
+            && list.items.iter().any(|it| self.holds(family, *it, host, resolves)) != list.negated
+    }
+
+    fn names(&self, family: usize, objects: &[usize], vip: usize) -> bool {
+        objects.iter().any(|object| match &self.addresses[family][*object] {
+            Address::Group { members, .. } => self.names(family, members, vip),
+            _ => *object == vip,
+        })
+    }
+
+    pub fn aims_at(
+        &self,
+        policy: &Policy,
+        family: usize,
+        target: Target,
+        resolves: Resolves,
+        by_external: bool,
+    ) -> bool {
+        let list = &policy.destinations[family];
+        match target.vip.filter(|_| !self.central_nat) {
+            None => self.lists(family, list, target.host, resolves),
+            Some((vip, external)) => {
+                let host = if by_external { external } else { target.host };
+                self.names(family, &list.items, vip)
+                    || (!policy.accepts && policy.match_vip && self.lists(family, list, host, resolves))
+            }
+        }
+    }
+
+    fn carries(&self, service: usize, packet: (u8, u16, u16)) -> bool {
+        let (own_protocol, port, source_port) = packet;
+        match &self.services[service] {
+            Service::All => true,
+            Service::Protocol(protocol) => own_protocol == *protocol,
+            Service::Icmp { protocol, only_type } => {
+                own_protocol == *protocol && only_type.is_none_or(|it| it == port)
+            }
+            Service::Ports { protocol, ports, sources } => {
+                own_protocol == *protocol
+                    && ports.contains(&port)
+                    && sources.as_ref().is_none_or(|it| it.contains(&source_port))
+            }
+            Service::Group(members) => members.iter().any(|it| self.carries(*it, packet)),
+        }
+    }
+
+    pub fn serves(&self, policy: &Policy, packet: (u8, u16, u16)) -> bool {
+        policy.services.items.iter().any(|it| self.carries(*it, packet)) != policy.services.negated
+    }
+
+    pub fn is_due(&self, schedule: usize, minute: u32) -> bool {
+        let (today, now) = ((minute / 1440 % 7) as usize, minute % 1440);
+        match &self.schedules[schedule] {
+            Schedule::Weekly { days, start, end } if start == end => days[today],
+            Schedule::Weekly { days, start, end } if start < end => {
+                days[today] && (*start..*end).contains(&now)
+            }
+            Schedule::Weekly { days, start, end } => {
+                (days[today] && now >= *start) || (days[(today + 6) % 7] && now < *end)
+            }
+            Schedule::Once { start, end } => (*start..*end).contains(&minute),
+            Schedule::Group(members) => members.iter().any(|it| self.is_due(*it, minute)),
+        }
+    }
+
+    pub fn vips(&self, family: usize) -> impl Iterator<Item = (usize, &Vip)> {
+        let objects = self.addresses[family].iter().enumerate();
+        objects.filter_map(|(at, object)| if let Address::Vip(vip) = object { Some((at, vip)) } else { None })
+    }
+
+    fn uplinks(&self) -> Vec<usize> {
+        if self.has_second_uplink { vec![0, 5] } else { vec![0] }
+    }
+
+    /// None at all for the blackhole.
+    pub fn ports_towards(&self, host: Host) -> Vec<usize> {
+        match (host.site, host.number) {
+            (0, 46..) => Vec::new(),
+            (0, _) => self.uplinks(),
+            (3, 40..) => vec![4],
+            (UPLINK_SITE, _) => vec![0],
+            (site, _) => vec![site.into()],
+        }
+    }
+
+    pub fn endings(&self, flow: Flow) -> BTreeSet<Ending> {
+        let mut endings = BTreeSet::new();
+        for ingress in flow.ingress.map_or_else(|| self.ports_towards(flow.source), |port| vec![port]) {
+            let routed_back = [self.uplinks(), self.ports_towards(flow.source)];
+            let is_routed_back =
+                routed_back.concat().contains(&ingress) || (flow.source.site, ingress) == (3, 3);
+            if !is_routed_back {
+                endings.insert((false, None));
+            }
+            self.arrive(flow, ingress, &mut endings);
+        }
+        endings
+    }
+
+    fn arrive(&self, flow: Flow, ingress: usize, endings: &mut BTreeSet<Ending>) {
+        let (sent_to, untouched) = (flow.destination, Target { host: flow.destination, vip: None });
+        let owns = |vip: &Vip| {
+            sent_to.site == UPLINK_SITE && (vip.external..vip.external + vip.count).contains(&sent_to.number)
+        };
+        let Some((index, vip)) = self.vips(flow.family).find(|(_, vip)| owns(vip)) else {
+            if self.ports_towards(sent_to).contains(&ingress) {
+                endings.insert((true, None));
+            }
+            return self.forward(flow, ingress, untouched, endings);
+        };
+        let port = match vip.forward {
+            None => Some(flow.port),
+            Some((protocol, external, mapped)) => (protocol == flow.protocol
+                && (external..external + 2).contains(&flow.port))
+            .then(|| flow.port - external + mapped),
+        };
+        let is_welcome =
+            vip.sources.as_ref().is_none_or(|it| flow.source.site == 0 && it.contains(&flow.source.number));
+        if let Some(port) = port.filter(|_| is_welcome) {
+            let host = Host { number: vip.mapped.number + sent_to.number - vip.external, ..vip.mapped };
+            let (mapped, target) = (Flow { port, ..flow }, Target { host, vip: Some((index, sent_to)) });
+            self.forward(mapped, ingress, target, endings);
+            let is_named = |policy: &Policy| {
+                policy.enabled && self.names(flow.family, &policy.destinations[flow.family].items, index)
+            };
+            if vip.only_on_uplink && ingress != 0 {
+                self.forward(mapped, 0, target, endings);
+            } else if self.central_nat || self.policies.iter().any(is_named) {
+                return;
+            }
+        }
+        endings.insert((false, Some(0)));
+        self.forward(flow, ingress, untouched, endings);
+    }
+
+    fn forward(&self, flow: Flow, ingress: usize, target: Target, endings: &mut BTreeSet<Ending>) {
+        let ports = self.ports_towards(target.host);
+        if ports.is_empty() {
+            endings.insert((false, None));
+        }
+        for egress in ports {
+            let is_inside_open_zone =
+                self.zone_is_open && fits(&[End::Zone], ingress) && fits(&[End::Zone], egress);
+            let mut last = if is_inside_open_zone { (true, None) } else { (false, Some(0)) };
+            for policy in self
+                .policies
+                .iter()
+                .filter(|it| it.enabled && fits(&it.from, ingress) && fits(&it.to, egress))
+            {
+                let (ever, always) = self.tries(policy, flow, target);
+                if always {
+                    last = (policy.accepts, Some(policy.id));
+                    break;
+                }
+                endings.extend(ever.then_some((policy.accepts, Some(policy.id))));
+            }
+            endings.insert(last);
+            endings.extend((is_inside_open_zone && !last.0).then_some((true, None)));
+        }
+    }
+
+    /// Whether the policy matches in any of the possible worlds, and whether in all.
+    fn tries(&self, policy: &Policy, flow: Flow, target: Target) -> (bool, bool) {
+        let source_ports = flow.source_port.map_or(vec![*SOURCE_PORTS.end(), 50_000], |port| vec![port]);
+        let parts: [Vec<bool>; 5] = [
+            NO_DOMAIN_OR_EVERY
+                .map(|it| self.lists(flow.family, &policy.sources[flow.family], flow.source, it))
+                .into(),
+            [false, true]
+                .map(|by_external| {
+                    NO_DOMAIN_OR_EVERY.map(|it| self.aims_at(policy, flow.family, target, it, by_external))
+                })
+                .concat(),
+            source_ports.iter().map(|it| self.serves(policy, (flow.protocol, flow.port, *it))).collect(),
+            vec![self.is_due(policy.schedule, flow.minute)],
+            vec![true, !policy.needs_login],
+        ];
+        (
+            parts.iter().all(|worlds| worlds.contains(&true)),
+            parts.iter().all(|worlds| !worlds.contains(&false)),
+        )
+    }
+}
+
+pub fn fits(ends: &[End], port: usize) -> bool {
+    ends.iter().any(|end| match end {
+        End::Any => true,
+        End::Zone => port == 1 || port == 2,
+        End::Port(own) => *own == port,
+    })
+}
