@@ -3,7 +3,7 @@
 use std::{fmt::Display, time::Duration};
 
 use fortitape_interface::{FailureKind, Pairs, Request, Target};
-use fortitape_wire::Broken;
+use fortitape_wire::{Broken, headers::is_about_connection};
 use url::Url;
 
 pub const MAX_REPLY_BYTES: usize = 128 << 20;
@@ -12,8 +12,6 @@ pub const MAX_CONCURRENT_REQUESTS: usize = 8;
 /// never connected is known not to have happened.
 pub const CONNECT_SHARE: f32 = 0.9;
 const USER_AGENT: &str = concat!("fortitape/", env!("CARGO_PKG_VERSION"));
-/// They describe one connection, not the reply.
-const CONNECTION_HEADERS: [&str; 4] = ["connection", "content-length", "keep-alive", "transfer-encoding"];
 
 pub struct Outgoing<'a> {
     pub url: Url,
@@ -43,7 +41,7 @@ pub fn timeout(target: &Target) -> Duration {
 }
 
 pub fn reply_headers<'a>(headers: impl Iterator<Item = (&'a str, &'a [u8])>) -> Pairs {
-    let kept = headers.filter(|(name, _)| !CONNECTION_HEADERS.contains(name));
+    let kept = headers.filter(|(name, _)| !is_about_connection(name));
     kept.map(|(name, value)| (name.to_owned(), String::from_utf8_lossy(value).into_owned())).collect()
 }
 
