@@ -127,6 +127,16 @@ impl Filter {
 
 impl Test {
     fn holds_for_any(&self, found: &[Reached], path: &[String]) -> Known<bool> {
+        // Of a to-many field, "not x" may mean that no member is x, or that some member is not.
+        if let (Self::Equals(_, false) | Self::In(_, false), [_, _, ..], [field]) = (self, found, path) {
+            let verdicts: Vec<bool> =
+                found.chunks(1).map(|one| self.holds_for_any(one, path)).collect::<Known<_>>()?;
+            if verdicts.contains(&true) && verdicts.contains(&false) {
+                return unknown(format!(
+                    "`neq` and `nin` are ambiguous on '{field}', which holds several values"
+                ));
+            }
+        }
         for reached in found {
             let holds = match *reached {
                 Reached::Link(iri) => self.of_link(iri),

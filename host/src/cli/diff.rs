@@ -57,8 +57,14 @@ fn print(Diff { changes, not_compared, tables_compared, .. }: &Diff) -> io::Resu
         line(&place(&changes[0]))?;
         changes.iter().try_for_each(print_change)?;
     }
-    for Gap { target, vdom, table, old, new, .. } in not_compared {
-        line(&format!("? {}: not compared in full (old {old}; new {new})", heading(target, vdom, table)))?;
+    // An appliance or a VDOM that one side lacks takes one line.
+    for gaps in not_compared
+        .chunk_by(|a, b| (&a.target, &a.vdom, &a.old, &a.new) == (&b.target, &b.vdom, &b.old, &b.new))
+    {
+        let Gap { target, vdom, old, new, .. } = &gaps[0];
+        let tables: Vec<&str> = gaps.iter().map(|gap| gap.table.as_str()).collect();
+        let place = heading(target, vdom, &tables.join(", "));
+        line(&format!("? {place}: not compared in full (old {old}; new {new})"))?;
     }
     line(&format!(
         "changes: {}, tables compared: {tables_compared}, not in full: {}",

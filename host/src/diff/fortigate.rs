@@ -130,13 +130,16 @@ fn add_page(
         let is_cut =
             said("limit_reached") == "true" || said("size").parse().is_ok_and(|size: usize| size > distinct);
         let gap = (is_cut && results.get().starts_with('[')).then(|| format!("partial: {distinct} rows"));
-        tables.insert(place, Table { rows: all, gap, is_ordered: ORDERED.contains(&name), settle });
+        tables.insert(
+            place,
+            Table { rows: all, gap, window: None, is_ordered: ORDERED.contains(&name), settle },
+        );
 
         let firmware =
             json!({ "serial": said("serial"), "version": said("version"), "build": said("build") });
         let rows = vec![Row { key: String::new(), json: firmware.to_string() }];
         let place = Place { vdom: String::new(), table: "firmware".to_owned() };
-        tables.insert(place, Table { rows, gap: None, is_ordered: false, settle });
+        tables.insert(place, Table { rows, gap: None, window: None, is_ordered: false, settle });
     }
 }
 

@@ -92,7 +92,10 @@ pub fn tables(cassette: &Cassette, target: &str, snapshot: Option<&Snapshot>) ->
             _ if records.rows.len() as u64 != *total => {
                 Some(format!("partial: {} of {total} records", records.rows.len()))
             }
-            Some(_) => Some("partial: a window of time".to_owned()),
+            Some(_) => {
+                records.window = Some(since.unwrap_or(i64::MIN) as f64..=until.unwrap_or(i64::MAX) as f64);
+                Some("partial: a window of time".to_owned())
+            }
             None => None,
         };
         add_links(&mut records.rows, &links.rows);

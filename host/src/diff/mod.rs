@@ -1,6 +1,6 @@
 //! What changed between two cassettes, by object and field.
 //!
-//! An object counts as added or removed only if the table that lacks it was read in full.
+//! An object counts as added or removed only if the side that lacks it would have held it.
 
 mod fields;
 mod fortigate;
@@ -165,14 +165,14 @@ impl Diff {
             table.rows.iter().map(|row| row.key.as_str()).zip(0..).collect()
         }
         let (was_at, is_at) = (positions(old), positions(new));
-        for row in old.rows.iter().filter(|row| new.gap.is_none() && !is_at.contains_key(&*row.key)) {
+        for row in old.rows.iter().filter(|row| !is_at.contains_key(&*row.key) && new.would_hold(row)) {
             note(row, Kind::Removed { value: fields::without_blanks(old.value(row)) });
         }
         let kept: Vec<usize> = new.rows.iter().filter_map(|row| was_at.get(&*row.key).copied()).collect();
         let moved = if new.is_ordered { order::moved(&kept) } else { BTreeSet::new() };
         for (to, row) in new.rows.iter().enumerate() {
             let Some(&from) = was_at.get(&*row.key) else {
-                if old.gap.is_none() {
+                if old.would_hold(row) {
                     let position = new.is_ordered.then_some(to + 1);
                     note(row, Kind::Added { value: fields::without_blanks(new.value(row)), position });
                 }

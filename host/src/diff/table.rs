@@ -1,6 +1,6 @@
 //! A table of either product, as far as a cassette holds it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use fortitape_interface::{Answer, Body};
 use serde_json::{Value, value::RawValue};
@@ -18,6 +18,8 @@ pub struct Table {
     pub rows: Vec<Row>,
     /// Why a row that is not here may still exist.
     pub gap: Option<String>,
+    /// Despite the gap, it has every row whose `createDate` is within these epoch seconds.
+    pub window: Option<RangeInclusive<f64>>,
     /// Whether the first row that matches decides.
     pub is_ordered: bool,
     /// Takes out of a row what changes by itself.
@@ -32,11 +34,24 @@ pub struct Row {
 
 impl Table {
     pub fn unread(reason: impl Into<String>) -> Self {
-        Self { rows: Vec::new(), gap: Some(reason.into()), is_ordered: false, settle: std::convert::identity }
+        Self {
+            rows: Vec::new(),
+            gap: Some(reason.into()),
+            window: None,
+            is_ordered: false,
+            settle: std::convert::identity,
+        }
     }
 
     pub fn is_read(&self) -> bool {
-        self.gap.is_none() || !self.rows.is_empty()
+        self.gap.is_none() || self.window.is_some() || !self.rows.is_empty()
+    }
+
+    /// Whether this row of the other side would be here if it existed.
+    pub fn would_hold(&self, row: &Row) -> bool {
+        let created = || shallow(&row.json).get("createDate")?.get().parse().ok();
+        self.gap.is_none()
+            || self.window.as_ref().is_some_and(|window| created().is_some_and(|it| window.contains(&it)))
     }
 
     pub fn value(&self, row: &Row) -> Value {

@@ -86,7 +86,7 @@ pub enum State {
     /// It holds all that was chosen, as far as the credential may see.
     Finished,
     CutShort,
-    /// Some reads failed.
+    /// Some reads failed, or all were refused.
     Incomplete,
     /// The appliance changed while it was read, so the parts may not agree.
     Changed,
@@ -124,7 +124,15 @@ impl Snapshot {
 
     /// Leaves the steps in which a read failed to be made again.
     pub fn forget_failures(&mut self) {
+        if self.is_empty() {
+            self.steps.clear();
+        }
         self.steps.retain(|_, step| step.report.parts.iter().all(|part| part.status != Status::Failed));
+    }
+
+    fn is_empty(&self) -> bool {
+        let mut parts = self.steps.values().flat_map(|step| &step.report.parts);
+        !parts.any(|part| matches!(part.status, Status::Complete | Status::Partial))
     }
 
     pub fn first(&self) -> Option<&Step> {
@@ -184,7 +192,7 @@ impl Snapshot {
         let state = match () {
             () if steps_missing > 0 => State::CutShort,
             () if has(Status::Changed) => State::Changed,
-            () if has(Status::Failed) => State::Incomplete,
+            () if has(Status::Failed) || self.is_empty() => State::Incomplete,
             () => State::Finished,
         };
         let (complete, not_complete): (Vec<Part>, _) =

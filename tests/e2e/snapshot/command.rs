@@ -139,6 +139,23 @@ fn a_record_that_is_created_meanwhile_disturbs_nothing() {
 }
 
 #[test]
+fn a_module_that_is_staged_meanwhile_is_noticed() {
+    let appliance = FortiSoar::company();
+    let (lab, user) = soar(&appliance);
+    lab.set_faults(move |request| {
+        if request.path == "/api/ai/mcp" {
+            appliance.stage_module("drafts");
+        }
+        None
+    });
+    snapshot(&user, &["--module", "tasks"]).exits(1);
+    assert_eq!(
+        ["schema", "picklists"].map(|part| status_of(&coverage(&user), part).to_owned()),
+        ["changed", "complete"]
+    );
+}
+
+#[test]
 fn a_finished_snapshot_is_never_kept_in_silence_nor_lost_to_a_failed_one() {
     let appliance = FortiGate::company();
     let (lab, user) = firewall(&appliance);
@@ -155,6 +172,9 @@ fn a_finished_snapshot_is_never_kept_in_silence_nor_lost_to_a_failed_one() {
 
     lab.set_faults(|request| is_lookup(request).then_some(Fault::DropBefore));
     snapshot(&user, &["--replace"]).exits(1).says("is unchanged");
+    assert_eq!(user.read(CASSETTE), old);
+    lab.set_faults(|_| Some(Fault::forbidden()));
+    snapshot(&user, &["--replace"]).exits(1);
     assert_eq!(user.read(CASSETTE), old);
     lab.clear_faults();
     snapshot(&user, &["--replace"]).exits(0);

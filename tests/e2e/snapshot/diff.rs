@@ -133,6 +133,10 @@ fn fortisoar_records_and_schedules_are_compared_without_their_timestamps() {
         json!([{"field": "status", "old": "Open", "new": "Pending"}])
     );
 
+    // Of the records that a window lacks, only those within it are gone.
+    writer.call("delete_record", json!({"module": "alerts", "ref": CRITICAL_ALERT})).ok();
     take(&user, "new", &["--replace", "--since", "2026-06-15"]);
-    assert_eq!(outline(&diff(&user, 1)), expected);
+    let mut removed = outline(&diff(&user, 1));
+    removed.retain(|change| change.ends_with("removed"));
+    assert_eq!(removed, [format!("records/alerts {CRITICAL_ALERT} removed"), expected[1].clone()]);
 }

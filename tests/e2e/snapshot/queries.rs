@@ -59,6 +59,9 @@ impl Asker {
             }
         };
         let operator = self.pick(operators);
+        // The simulator refuses a negative test of a to-many field itself.
+        let sampled =
+            if field == "businessUnits" && operator.starts_with('n') { ".itemValue" } else { sampled };
         let [one, other] = [(); 2].map(|()| self.sample(&format!("{field}{sampled}")));
         let value = match operator {
             "isnull" => json!(self.random.bool()),

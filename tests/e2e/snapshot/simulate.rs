@@ -70,11 +70,16 @@ fn an_unscripted_triage_runs_offline_in_separate_processes_and_its_comment_is_re
 fn what_cannot_be_known_is_refused_with_the_reason() {
     let (_lab, user) = company(&["--module", "alerts,comments"]);
     let query = |filter: Value| ("query_records", json!({"module": "alerts", "filters": [filter]}));
+    let finance = user.call("resolve_picklist", json!({"picklist": "BusinessUnit", "value": "Finance"})).ok()
+        ["iri"]
+        .take();
     let refused = [
         (("search_records", json!({"module": "tasks"})), "holds no records of tasks"),
         (query(json!({"field": "indicators.value", "value": "x"})), "holds no records of indicators"),
         (query(json!({"field": "name", "operator": "gt", "value": "m"})), "not supported"),
         (query(json!({"field": "name", "operator": "like", "value": "a\\b"})), "backslash"),
+        (query(json!({"field": "indicators", "operator": "like", "value": "x"})), "not supported"),
+        (query(json!({"field": "businessUnits", "operator": "neq", "value": finance})), "ambiguous"),
         (query(json!({"field": "metrics.connections", "value": 212})), "not a link"),
         (("investigate_alert", json!({"ref": CRITICAL_ALERT})), "acts on more than records"),
         (

@@ -6,6 +6,7 @@ mod services;
 
 use std::collections::BTreeSet;
 
+use flate2::Crc;
 use fortitape_interface::{
     ErrorType, Product, Safety,
     snapshot::{self, Part, Report, Status},
@@ -14,12 +15,13 @@ use jiff::{Span, Timestamp, tz::TimeZone};
 use records::{Selection, Window};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 
 use super::{
-    api::{ErrorExt, FortiSoar, Freshness, RequestExt, tolerate},
+    api::{ErrorExt, FortiSoar, Freshness, Reply, RequestExt, tolerate},
     input::{instant, unusable},
     modules::{Catalogue, Module, Modules},
+    picklists::Picklists,
 };
 use crate::{
     Result,
@@ -58,6 +60,8 @@ enum Step {
     Connectors {},
     Settings {},
     Runs {},
+    /// The checksums of the schema and the picklists when they were first read.
+    CheckSchema([u32; 2]),
     /// Calls of reading tools, each a name and its arguments.
     Calls {
         part: String,
@@ -105,6 +109,7 @@ impl Tool for SnapshotFortiSoar {
             Some(Step::Connectors {}) => services::connectors(api),
             Some(Step::Settings {}) => services::settings(api),
             Some(Step::Runs {}) => services::runs(api),
+            Some(Step::CheckSchema(first)) => check_schema(api, *first),
             Some(Step::Calls { part, calls }) => services::calls(api, part, calls),
             Some(Step::Module { module, links, window, most }) => {
                 attempt(&records::part(module), || records::plan(api, module, links, *window, *most))
@@ -143,6 +148,11 @@ impl SnapshotFortiSoar {
         {
             report.next.push(step.named(api, part, ""));
         }
+        report.finally.push(Step::CheckSchema(checksums(api, Freshness::Cached)?).named(
+            api,
+            "check_for_changes",
+            "",
+        ));
         for module in chosen {
             let links = modules.find(&module).map(to_many_fields).transpose()?.unwrap_or_default();
             // People are of use however long ago they were added.
@@ -174,6 +184,28 @@ impl SnapshotFortiSoar {
             }
         }
     }
+}
+
+fn checksums(api: &FortiSoar, freshness: Freshness) -> Result<[u32; 2]> {
+    let [_, items] = Picklists::requests(api, freshness);
+    let checksum = |reply: &Reply| {
+        let mut sum = Crc::new();
+        let rows: Vec<Box<RawValue>> = tolerate(reply.members(api))?.unwrap_or_default();
+        rows.iter().for_each(|row| sum.update(row.get().as_bytes()));
+        Result::<_>::Ok(sum.sum())
+    };
+    let [modules, items] = api.read_all([Modules::request_with_fields(api, freshness), items])?;
+    Ok([checksum(&modules)?, checksum(&items)?])
+}
+
+fn check_schema(api: &FortiSoar, first: [u32; 2]) -> Result<Report> {
+    let sums = first.into_iter().zip(checksums(api, Freshness::Fresh)?);
+    let changed = ["schema", "picklists"].into_iter().zip(sums).filter(|(_, (first, now))| first != now);
+    let detail = "it read differently at the end of the snapshot";
+    Ok(Report {
+        parts: changed.map(|(part, _)| Status::Changed.of(part, 0, detail)).collect(),
+        ..Report::default()
+    })
 }
 
 fn to_many_fields(module: &Module) -> Result<Vec<String>> {
