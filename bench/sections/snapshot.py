@@ -84,7 +84,9 @@ def queries(context: Context, alerts: int) -> list[Figure]:
         taken = take(context, cassette, variables, "--module=alerts")
         with over_stdio(context.fortitape("mcp", variables=variables)) as live:
             expected = live.call("query_records", QUERY).result | {"simulated": True}
-    first, later, peak = [], [], 0.0
+    first: list[float] = []
+    later: list[float] = []
+    peak = 0.0
     for _ in range(context.rounds):
         with over_stdio(context.fortitape("mcp", "--replay", cassette, "--simulate")) as client:
             answers = [client.call("query_records", QUERY) for _ in range(4)]
