@@ -70,12 +70,10 @@ impl<'a> Rulebase<'a> {
         for (at, rule) in enabled.iter().enumerate() {
             let earlier: Vec<&Rule> = enabled[..at].iter().copied().filter(|it| it.may_cover(rule)).collect();
             let mut search = Search { cuts_left: MOST_CUTS, used: vec![false; earlier.len()] };
-            let is_covered = rule.blocks.iter().enumerate().all(|(family, blocks)| {
-                let Some([_, most]) = blocks else { return true };
-                let others = earlier
-                    .iter()
-                    .enumerate()
-                    .filter_map(|(at, it)| Some((at, &it.blocks[family].as_ref()?[0])));
+            let is_covered = FAMILIES.into_iter().all(|family| {
+                let Some([_, most]) = &rule.blocks[family as usize] else { return true };
+                let blocks = Vec::from_iter(earlier.iter().map(|it| it.least_of(rule, most, family)));
+                let others = blocks.iter().enumerate().filter_map(|(at, block)| Some((at, block.as_ref()?)));
                 search.covers(most, &others.collect::<Vec<_>>())
             });
             let by = Vec::from_iter(earlier.iter().zip(search.used).filter(|it| it.1).map(|it| it.0.policy));
@@ -126,6 +124,37 @@ impl<'a> Rule<'a> {
             numbers.fold(0, |bits, number| bits | 1 << (number % 128))
         });
         Self { policy, demands: policy.further_demands(), interface_bits, blocks }
+    }
+
+    /// The least that it takes of `block`, which is that of `later`. Where it has the same names, it
+    /// takes all, even if their value is not known.
+    fn least_of(&self, later: &Self, block: &Block, family: Family) -> Option<Block> {
+        let mut least = self.blocks[family as usize].as_ref()?[0].clone();
+        let (own, other) = (self.policy, later.policy);
+        let ([source, destination], [other_source, other_destination]) =
+            (own.sides(family), other.sides(family));
+        let is_same = |one: &Side, two: &Side| {
+            !one.by_internet_service
+                && !two.by_internet_service
+                && one.negated == two.negated
+                && one.names == two.names
+        };
+        let has_same_vips = !own.has("match-vip-only")
+            && !other.has("match-vip-only")
+            && (own.catches_vips() || !other.catches_vips());
+        let has_services = !destination.by_internet_service
+            && !other_destination.by_internet_service
+            && !own.services.is_empty();
+        let are_same = [
+            is_same(&source, &other_source) && source.negated.is_some(),
+            is_same(&destination, &other_destination) && destination.negated.is_some() && has_same_vips,
+            has_services && own.service_negated == other.service_negated && own.services == other.services,
+            own.schedule == other.schedule && !own.schedule.is_empty(),
+        ];
+        for (dimension, _) in (2_usize..).zip(are_same).filter(|(_, is_same)| *is_same) {
+            least[dimension] = Rc::clone(&block[dimension]);
+        }
+        Some(least)
     }
 
     fn may_cover(&self, later: &Self) -> bool {

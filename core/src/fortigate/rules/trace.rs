@@ -154,7 +154,10 @@ impl<'a> Tracer<'a> {
                 vip.is_enabled() && vip.external_span().is_some_and(|it| it.holds(destination));
             leg.may_be_redirected &= !is_its_address;
             let admits = |names: &[String]| {
-                let is_meant = |name: &String| name == "any" || leg.ingress.is_none_or(|own| own == name);
+                let is_meant = |name: &String| {
+                    let members = self.config.zone_members.get(name).into_iter().flatten();
+                    name == "any" || leg.ingress.is_none_or(|own| members.chain([name]).any(|it| it == own))
+                };
                 names.is_empty() || names.iter().any(is_meant)
             };
             let taken = nat::takes(self.config, object, vip, leg.packet, is_own);

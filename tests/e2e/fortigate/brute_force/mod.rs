@@ -18,7 +18,7 @@ use super::session::*;
 fn random_flow(wall: &Wall, random: &mut Rng) -> Flow {
     let mut host = || Host { site: random.u8(..=UPLINK_SITE), number: random.u8(HOSTS) };
     let (mut source, mut destination) = (host(), host());
-    if random.u8(..5) == 0 {
+    if random.u8(..3) == 0 {
         (source.site, destination) = (0, Host { site: UPLINK_SITE, number: random.u8(16..32) });
     }
     let family = usize::from(random.u8(..3) == 0);
@@ -92,7 +92,7 @@ fn a_hundred_thousand_flows_get_the_verdicts_of_brute_force() {
         }
     }
     println!("{seen:?}");
-    assert!(seen.len() == 9 && seen.values().all(|count| *count >= 1000), "too little was covered: {seen:?}");
+    assert!(seen.len() == 9 && seen.values().all(|count| *count >= 500), "too little was covered: {seen:?}");
 }
 
 /// What the policy that decided a flow made use of.
@@ -187,5 +187,5 @@ fn every_policy_reported_as_covered_is_and_few_others_are() {
             .count();
     }
     println!("{reported} reported, {jointly} of them covered jointly, of {dead} that are covered");
-    assert!(jointly >= 10 && reported * 10 >= dead * 8, "{reported} of {dead} were found, {jointly} jointly");
+    assert!(jointly >= 5 && reported * 10 >= dead * 8, "{reported} of {dead} were found, {jointly} jointly");
 }

@@ -174,7 +174,7 @@ impl Wall {
         let (mut sources, mut destinations) = <([List; 2], [List; 2])>::default();
         for family in [&[0][..], &[0], &[1], &[0, 1]][random.usize(..4)] {
             sources[*family] = list(random, PLAIN + GROUPS);
-            destinations[*family] = match !self.central_nat && chance(random, 25) {
+            destinations[*family] = match !self.central_nat && chance(random, 35) {
                 true => {
                     List { items: some(random, 2, PLAIN + GROUPS..PLAIN + GROUPS + VIPS + 1), negated: false }
                 }
@@ -219,9 +219,9 @@ fn addresses(random: &mut Rng) -> Vec<Address> {
         all.push(Address::Vip(Vip {
             external: 16 + 4 * slot,
             mapped: Host { site: random.u8(1..5), number: random.u8(16..44) },
-            count: random.u8(1..=4),
+            count: random.choice([1, 3, 4, 4]).unwrap(),
             only_on_uplink: chance(random, 50),
-            forward: chance(random, 40).then_some(forward),
+            forward: chance(random, 30).then_some(forward),
             sources: chance(random, 25).then(|| 16..=random.u8(HOSTS)),
         }));
     }
