@@ -62,6 +62,10 @@ impl Arguments {
         Ok(Self(given.into()))
     }
 
+    pub fn unchecked(arguments: Value) -> Self {
+        Self(arguments)
+    }
+
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         serde_path_to_error::deserialize(&self.0).map_err(unusable)
     }

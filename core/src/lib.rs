@@ -4,13 +4,16 @@
 //! Nothing here may let the order of a hash map reach a result or a request.
 
 mod arguments;
+mod evaluation;
 mod fortiai;
+mod fortiai_admin;
 mod fortigate;
 mod fortisoar;
 mod host;
 mod schema;
 mod snapshot;
 mod tool;
+mod yaml;
 
 use std::rc::Rc;
 
@@ -22,7 +25,14 @@ use tool::{Entry, Runner};
 type Result<T, E = ToolError> = std::result::Result<T, E>;
 
 /// Every tool, in the order of the catalogue.
-const REGISTRY: &[&[Entry]] = &[fortigate::TOOLS, fortisoar::TOOLS, fortiai::TOOLS, snapshot::TOOLS];
+const REGISTRY: &[&[Entry]] = &[
+    fortigate::TOOLS,
+    fortisoar::TOOLS,
+    fortiai::TOOLS,
+    fortiai_admin::TOOLS,
+    evaluation::TOOLS,
+    snapshot::TOOLS,
+];
 
 /// Taken out of the registry while compiling, so that a program which only runs tools does not
 /// also hold the code that describes them.

@@ -3,6 +3,7 @@
 use fortitape_interface::{FileArgument, Product, Safety, ToolInfo};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use crate::{Result, arguments::Arguments, host::Link, schema};
 
@@ -38,6 +39,8 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     const ANY_PRODUCT: bool = false;
     /// Arguments that callers give as local paths, each with the names that the host must skip.
     const FILES: &[(&str, &[&str])] = &[];
+    /// The argument that says where the host is to write the result's `file`.
+    const SAVES: Option<&str> = None;
 
     type Api: Api;
     type Output: Serialize + JsonSchema;
@@ -140,6 +143,7 @@ fn describe<T: Tool>() -> ToolInfo {
         input_schema: schema::input::<T, <T::Api as Api>::Scope>(),
         output_schema: T::Api::finish_schema(schema::output::<<T::Api as Api>::Label, T::Output>()),
         files: T::FILES.iter().map(file_argument).collect(),
+        saves: T::SAVES.map(String::from),
     }
 }
 
@@ -148,6 +152,12 @@ fn call<T: Tool>(link: Link, arguments: &Arguments) -> Result<String> {
     let api = T::Api::open(link, arguments.parse()?)?;
     let output = tool.run(&api)?;
     api.finish(T::NAME, &output)
+}
+
+/// Runs one tool as a step of another.
+pub fn invoke<T: Tool>(api: &T::Api, arguments: Value) -> Result<Value> {
+    let output = Arguments::unchecked(arguments).parse::<T>()?.run(api)?;
+    Ok(serde_json::to_value(output).expect("results have text keys and so always serialise"))
 }
 
 pub fn to_json(value: &impl Serialize) -> String {

@@ -12,7 +12,7 @@ use crate::Result;
 const COMMITTED: &str = "host/component/tools.wasm";
 const COMMITTED_HASH: &str = "host/component/inputs.sha256";
 const INPUTS: [&str; 4] = ["Cargo.toml", "core", "interface", "wit"];
-const INPUT_KINDS: [&str; 5] = ["rs", "toml", "wit", "json", "txt"];
+const INPUT_KINDS: [&str; 7] = ["rs", "toml", "wit", "json", "txt", "py", "yaml"];
 const TARGET: &str = "wasm32-wasip2";
 
 pub fn current(out_dir: &Path, is_release: bool) -> Result<Vec<u8>> {

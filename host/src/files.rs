@@ -39,7 +39,7 @@ pub fn attach(tool: &ToolInfo, arguments: &mut Masked<Value>, access: &FileAcces
     Ok(())
 }
 
-fn resolve(given: &str, access: &FileAccess) -> Result<PathBuf, ToolError> {
+pub fn resolve(given: &str, access: &FileAccess) -> Result<PathBuf, ToolError> {
     match access {
         FileAccess::None => {
             Err(ErrorType::NotAllowed.because("Local files are off. Start fortitape with --files FOLDER."))

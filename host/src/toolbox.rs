@@ -14,7 +14,8 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::{
-    Control, FileAccess, Outcome, Record, files, live::Live, runtime::Sandbox, settings::Settings, state,
+    Control, FileAccess, McpOrigin, Outcome, Record, files, live::Live, runtime::Sandbox,
+    saving::Destination, settings::Settings, state,
 };
 
 const DEMO: &[u8] = include_bytes!("../../recordings/demo.jsonl.zst");
@@ -25,6 +26,8 @@ pub struct Options {
     pub allow: Option<Safety>,
     /// Connector operations that count as writes and not as destructive.
     pub operations: Vec<Operation>,
+    /// The origins of registered MCP servers that live calls may contact.
+    pub mcp_origins: Vec<McpOrigin>,
     /// Names of toolsets, `default` or `all`.
     pub toolsets: Vec<String>,
     /// The appliance for calls that name none.
@@ -41,7 +44,17 @@ pub struct Options {
 impl Options {
     fn choices(&self) -> anyhow::Result<Choices> {
         check_toolsets(&Sandbox, &self.toolsets)?;
-        let Self { allow, operations, toolsets, instance, vary, simulate, files: _, state: _ } = self.clone();
+        let Self {
+            allow,
+            operations,
+            toolsets,
+            instance,
+            vary,
+            simulate,
+            files: _,
+            mcp_origins: _,
+            state: _,
+        } = self.clone();
         Ok(Choices { allow, operations, toolsets, instance, vary, simulate })
     }
 }
@@ -59,14 +72,14 @@ impl Toolbox {
     /// Talks to appliances, and with `record` also writes a cassette.
     pub fn live(settings: Settings, record: Option<Record>, options: Options) -> anyhow::Result<Self> {
         let choices = options.choices()?;
-        let live = Arc::new(Live::new(settings, record, &choices)?);
+        let live = Arc::new(Live::new(settings, record, &choices, options.mcp_origins.clone())?);
         let driver = Driver::new(&Sandbox, Backend::Live(live.clone()), &choices);
         Ok(Self { driver, live: Some(live), options, is_closed: RwLock::default() })
     }
 
     /// Offers the snapshot tools, and records the default toolsets for a replay to offer.
     pub(crate) fn for_snapshot(settings: Settings, record: Record) -> anyhow::Result<Self> {
-        let live = Arc::new(Live::new(settings, Some(record), &Choices::default())?);
+        let live = Arc::new(Live::new(settings, Some(record), &Choices::default(), Vec::new())?);
         let choices = Choices { toolsets: vec!["snapshot".to_owned()], ..Choices::default() };
         let driver = Driver::new(&Sandbox, Backend::Live(live.clone()), &choices);
         Ok(Self { driver, live: Some(live), options: Options::default(), is_closed: RwLock::default() })
@@ -151,12 +164,17 @@ impl Toolbox {
             return Err(ErrorType::Cancelled.because("fortitape is shutting down. Nothing was sent."));
         }
         let mut prepared = self.driver.prepare(name, arguments)?;
+        let destination = Destination::of(&prepared.tool, &prepared.arguments, &self.options.files)?;
         files::attach(&prepared.tool, &mut prepared.arguments, &self.options.files)?;
         let run = || self.driver.run(prepared, control);
-        match self.options.state.as_ref().zip(self.driver.replay()) {
+        let mut outcome = match self.options.state.as_ref().zip(self.driver.replay()) {
             Some((path, replay)) => state::share(path, replay, run),
             None => run(),
+        }?;
+        if let Some(destination) = destination.filter(|_| outcome.error.is_none()) {
+            outcome.json = destination.save(&outcome.json)?;
         }
+        Ok(outcome)
     }
 }
 

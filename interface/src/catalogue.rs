@@ -70,6 +70,10 @@ pub struct ToolInfo {
     pub output_schema: Map<String, Value>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<FileArgument>,
+    /// The argument that names a local file to write. The result has `file: {name, bytes, base64}`; a
+    /// host that writes it, which replaces a file only if `overwrite` is true, swaps `base64` for `path`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saves: Option<String>,
 }
 
 /// An argument that callers give as a local path. The host reads the file or folder and passes

@@ -20,3 +20,25 @@ pub mod setting {
     pub const COVERAGE: &str = "coverage";
     pub const OUTPUT_CAP: &str = "output-cap";
 }
+
+/// Requests for an MCP server that is registered on a FortiSOAR. Their methods are not HTTP's: a host
+/// looks the server's address and credential up itself, or refuses them.
+pub mod relay {
+    /// Sends the JSON-RPC message in the body.
+    pub const POST: &str = "MCP_POST";
+    /// Ends a session.
+    pub const DELETE: &str = "MCP_DELETE";
+    /// The query parameter with the registration's name.
+    pub const SERVER: &str = "server";
+    /// The header with a caller's replacement for the stored credential.
+    pub const TOKEN: &str = "x-relay-token";
+}
+
+/// The connector that evaluations install, whose operations the route table knows.
+pub mod stub {
+    pub const CONNECTOR: &str = "fsr-ai-eval-stub";
+}
+
+/// The keys that every FortiAI agent's configuration has. Any other is the agent's own, and may be a password.
+pub const STANDARD_AGENT_SETTINGS: [&str; 5] =
+    ["name", "config_type", "llm_provider", "mcp_server", "masking_agent"];

@@ -122,7 +122,6 @@ impl Tool for TokenBalance {
 }
 
 /// What was spent between two readings. None if the balance rose, by a top-up or the monthly reset.
-#[allow(dead_code)]
 pub fn metered(before: &Balance, after: &Balance) -> Option<u64> {
     before.remaining.checked_sub(after.remaining)?.try_into().ok()
 }

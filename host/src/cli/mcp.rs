@@ -22,7 +22,7 @@ pub struct Arguments {
     /// address but loopback, need a token in FORTITAPE_MCP_TOKEN
     #[arg(long, value_name = "ADDR", value_parser = listen_address)]
     http: Option<SocketAddr>,
-    /// Let tools read local files below this folder
+    /// Let tools read and write local files below this folder
     #[arg(long, value_name = "FOLDER")]
     files: Option<PathBuf>,
     #[command(flatten)]

@@ -1,8 +1,12 @@
+mod agent;
+mod ai_eval;
 mod call;
 mod demo;
 mod diff;
 mod fortiai;
 mod instances;
+mod job;
+mod llm;
 mod mcp;
 mod output;
 mod reference;
@@ -58,6 +62,12 @@ enum Command {
     Proxy(serve::ProxyArguments),
     /// List, show or check the configured appliances
     Instances(instances::Arguments),
+    /// Show, set up and assign FortiAI's LLM profiles
+    Llm(llm::Arguments),
+    /// Check, pack, install and export FortiAI agents
+    Agent(agent::Arguments),
+    /// Score FortiAI's investigations against a suite of scenarios
+    AiEval(ai_eval::Arguments),
     /// Write out the tools as a WASI component, for other hosts
     Component { file: PathBuf },
     /// Print a completion script for a shell
@@ -115,6 +125,9 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Serve(arguments) => serve::serve(arguments),
         Command::Proxy(arguments) => serve::proxy(arguments),
         Command::Instances(arguments) => instances::run(arguments),
+        Command::Llm(arguments) => llm::run(arguments),
+        Command::Agent(arguments) => agent::run(arguments),
+        Command::AiEval(arguments) => ai_eval::run(arguments),
         Command::Component { file } => {
             std::fs::write(&file, fortitape::COMPONENT)
                 .with_context(|| format!("cannot write {}", file.display()))?;

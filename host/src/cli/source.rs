@@ -3,7 +3,7 @@
 use std::{path::PathBuf, thread};
 
 use clap::Args;
-use fortitape::{FileAccess, Operation, Options, Record, Safety, Toolbox, settings::Settings};
+use fortitape::{FileAccess, McpOrigin, Operation, Options, Record, Safety, Toolbox, settings::Settings};
 use regex::Regex;
 use tokio_util::sync::CancellationToken;
 
@@ -44,6 +44,9 @@ pub struct Offer {
     /// Count this connector operation as a write, not as destructive; repeat for more
     #[arg(long, value_name = "CONNECTOR:OPERATION", help_heading = "Tools")]
     allow_operation: Vec<Operation>,
+    /// Let tools contact registered MCP servers at this origin; repeat for more
+    #[arg(long, value_name = "ORIGIN", help_heading = "Tools")]
+    allow_mcp_origin: Vec<McpOrigin>,
     /// Offer this toolset, `default` or `all`; repeat for more
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Tools")]
     toolset: Vec<String>,
@@ -83,6 +86,7 @@ impl Offer {
         let options = Options {
             allow: self.allow,
             operations: self.allow_operation,
+            mcp_origins: self.allow_mcp_origin,
             toolsets: self.toolset.iter().map(|name| name.trim().to_lowercase()).collect(),
             instance: self.appliances.instance.clone(),
             simulate: self.simulate,
@@ -109,10 +113,10 @@ impl Source {
         self.open_with(files, |settings| settings)
     }
 
-    /// For a command that presents the results of one toolset itself, and so needs them whole.
-    pub fn open_for_person(mut self, toolset: &str) -> anyhow::Result<Toolbox> {
-        self.offer.toolset.push(toolset.to_owned());
-        self.open_with(FileAccess::default(), Settings::without_output_cap)
+    /// For a command that presents the results of these toolsets itself, and so needs them whole.
+    pub fn open_for_person(mut self, toolsets: &[&str]) -> anyhow::Result<Toolbox> {
+        self.offer.toolset.extend(toolsets.iter().map(|&name| name.to_owned()));
+        self.open_with(FileAccess::Any, Settings::without_output_cap)
     }
 
     fn open_with(self, files: FileAccess, adjust: fn(Settings) -> Settings) -> anyhow::Result<Toolbox> {

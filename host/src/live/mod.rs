@@ -3,6 +3,7 @@
 mod check;
 mod http;
 mod notes;
+mod relay;
 pub mod tls;
 
 use std::{
@@ -21,6 +22,8 @@ use fortitape_wire::{
 use futures_util::future::join_all;
 pub use http::Http;
 use jiff::Timestamp;
+pub use relay::McpOrigin;
+use relay::Relay;
 use serde_json::Value;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -37,6 +40,7 @@ const SIGN_OUT_TIMEOUT: Duration = Duration::from_secs(3);
 pub struct Live {
     session: Arc<Session>,
     appliances: Vec<Appliance<Http>>,
+    relay: Relay,
     recorder: Mutex<Option<Recorder>>,
     is_recording: bool,
     /// Drives the connections. Each call polls its own requests, on its own thread.
@@ -49,15 +53,22 @@ struct LiveCall {
 }
 
 impl Live {
-    pub fn new(settings: Settings, record: Option<Record>, choices: &Choices) -> anyhow::Result<Self> {
+    pub fn new(
+        settings: Settings,
+        record: Option<Record>,
+        choices: &Choices,
+        mcp_origins: Vec<McpOrigin>,
+    ) -> anyhow::Result<Self> {
         let named = settings.for_tools.clone();
         let instances = settings.into_instances(choices.instance.as_deref())?;
         let session = choices.session(&instances, named);
+        let trusts = instances.iter().map(|it| (it.target.alias.clone(), it.trust.clone())).collect();
         let appliances = instances.into_iter().map(connect).collect::<anyhow::Result<_>>()?;
         let recorder = record.map(|record| Recorder::open(record, session.clone())).transpose()?;
         Ok(Self {
             session: Arc::new(session),
             appliances,
+            relay: Relay::new(mcp_origins, trusts),
             is_recording: recorder.is_some(),
             recorder: Mutex::new(recorder),
             executor: executor()?,
@@ -83,6 +94,9 @@ impl Live {
         if fortitape_wire::notes::is_note(request) {
             let answer = notes::answer(appliance.target(), request);
             return Masker::for_replies(appliance.target(), route, &[], &[]).answer(request, answer);
+        }
+        if route.is_relayed() {
+            return self.relay.send(appliance, request, route, secrets).await;
         }
         appliance.send(request, secrets).await
     }

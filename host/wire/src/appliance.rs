@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use fortitape_interface::{Answer, Body, Failure, Request, Target};
+use fortitape_interface::{Answer, Body, Failure, FailureKind, Request, Target};
 use futures_util::lock::Mutex;
 
 use crate::{
     Credential, Route, Transport,
     cache::Cache,
+    fortiai,
     login::Login,
     mask::{self, ArgumentSecrets, Literal, Masked, Masker, restore},
     routes::Role,
@@ -50,12 +51,41 @@ impl<T: Transport> Appliance<T> {
         let route = Route::of(self.target.product, request);
         let fields = match route.role {
             Role::Records => self.password_fields().await,
+            Role::Relay => {
+                Err(FailureKind::Refused.because("This host does not contact registered MCP servers."))
+            }
             _ => Ok(Arc::default()),
         };
         match fields {
             Ok(fields) => self.send_cached(route, request, secrets, &fields).await,
             Err(failure) => self.mask(route, request, Err(failure), secrets, &[]),
         }
+    }
+
+    /// For a request to a registered MCP server. `exchange` gets it with the caller's secrets in it, and
+    /// gives the answer with any further secrets that it handled.
+    pub async fn relay(
+        &self,
+        request: &Request,
+        secrets: &ArgumentSecrets,
+        exchange: impl AsyncFnOnce(Request) -> (Answer, Vec<Arc<Literal>>),
+    ) -> Masked<Answer> {
+        let (answer, mut literals) = match restore::request(request, secrets, None) {
+            Ok(restored) => exchange(restored).await,
+            Err(failure) => (Err(failure), Vec::new()),
+        };
+        literals.extend(self.secrets().into_iter().chain(secrets.literals()));
+        let route = Route::of(self.target.product, request);
+        Masker::for_replies(&self.target, route, &[], &literals).answer(request, answer)
+    }
+
+    /// Signed in, for use inside [`Self::relay`].
+    pub async fn send_unmasked(&self, request: Request, is_read: bool) -> Answer {
+        self.login.send(request, is_read).await
+    }
+
+    pub fn transport(&self) -> &T {
+        self.login.transport()
     }
 
     /// Ends the session, if a password started one: appliances allow only so many.
@@ -72,7 +102,7 @@ impl<T: Transport> Appliance<T> {
     ) -> Masked<Answer> {
         let fetch = async {
             let answer = match self.restore(route, request, secrets, fields).await {
-                Ok(restored) => self.login.send(restored, route.is_read()).await,
+                Ok(restored) => self.login.send(restored, route.is_read() && route.role != Role::Paid).await,
                 Err(failure) => Err(failure),
             };
             self.mask(route, request, answer, secrets, fields)
@@ -89,11 +119,14 @@ impl<T: Transport> Appliance<T> {
         fields: &[String],
     ) -> Result<Request, Failure> {
         let mut stored = None;
-        if request.method == "PUT" && restore::needs_stored_secret(request, secrets) {
-            let reread = Request {
-                query: request.query.clone(),
-                ..Request::new(&request.target, "GET", &request.path)
-            };
+        let replaced = if request.method == "PUT" {
+            Some(request.path.clone())
+        } else {
+            fortiai::replaced_path(request)
+        };
+        if let Some(path) = replaced.filter(|_| restore::needs_stored_secret(request, secrets)) {
+            let reread =
+                Request { query: request.query.clone(), ..Request::new(&request.target, "GET", path) };
             let raw = self.login.send(reread.clone(), true).await?;
             let masked = self.mask(route, &reread, Ok(raw.clone()), &ArgumentSecrets::default(), fields);
             stored = restore::Stored::new(&raw, &masked.into_inner()?);

@@ -4,12 +4,13 @@
 
 mod appliance;
 mod cache;
+mod fortiai;
 pub mod headers;
 mod login;
 pub mod mask;
 pub mod notes;
 mod policy;
-mod retry;
+pub mod retry;
 mod routes;
 mod transport;
 

@@ -6,7 +6,7 @@ use fortitape_interface::{Failure, FailureKind, Product, Request, Safety, ToolIn
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Route, decoded_segments,
+    Route, decoded_segments, fortiai,
     mask::{ArgumentSecrets, restore},
     routes::Role,
 };
@@ -107,6 +107,7 @@ impl Policy {
     fn effect(&self, route: Route, request: &Request) -> (Safety, Option<Operation>) {
         let operation = match route.role {
             Role::Operation => serde_json::from_slice::<Operation>(request.body.as_bytes()).ok(),
+            Role::Relay => fortiai::relayed_operation(request),
             Role::Orchestrator => "fortiai:orchestrate".parse().ok(),
             _ => None,
         };

@@ -3,12 +3,13 @@
 use fortitape_interface::{
     Product, Request,
     Safety::{self, ApplianceWide, Destructive, Read, Write},
+    relay,
 };
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::notes;
+use crate::{fortiai, notes};
 
 /// The part of an appliance that a read shows, or that a write changes besides [`Scope::State`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,6 +22,8 @@ pub enum Scope {
     Connectors,
     /// A write that we know nothing about.
     Everything,
+    /// One FortiAI task's status, result and traces, which only time and a purge change.
+    Task,
 }
 
 impl Scope {
@@ -50,6 +53,10 @@ pub(crate) enum Role {
     Operation,
     /// Speaks to FortiAI's orchestrator, which once approved can run any operation.
     Orchestrator,
+    /// Goes to a registered MCP server, whose tools can do anything to any system.
+    Relay,
+    /// A read that spends tokens, and so is never sent twice.
+    Paid,
     /// Is polled while a publish rewrites the schema.
     PublishStatus,
     /// Returns objects whose names are secrets.
@@ -72,6 +79,7 @@ impl Route {
         let (effect, scope, role) = match (product, method) {
             (_, notes::RECALL) => (Read, Scope::State, Role::Plain),
             (_, notes::REMEMBER) => (Write, Scope::State, Role::Plain),
+            (_, relay::POST | relay::DELETE) => (fortiai::relayed_effect(request), Scope::State, Role::Relay),
             (Product::FortiGate, _) => fortigate(method, &segments),
             (Product::FortiSoar, _) => fortisoar(method, &segments, request),
         };
@@ -84,6 +92,10 @@ impl Route {
 
     pub fn is_about_records(self) -> bool {
         self.role == Role::Records
+    }
+
+    pub fn is_relayed(self) -> bool {
+        self.role == Role::Relay
     }
 
     pub fn is_login(self) -> bool {
@@ -129,6 +141,7 @@ fn fortisoar(method: &str, path: &[&str], request: &Request) -> (Safety, Scope, 
     let ["api", path @ ..] = path else {
         return match path {
             ["auth", "authenticate"] => (Read, State, Login),
+            ["ai", "agent", "import"] => (ApplianceWide, State, Plain),
             _ => unknown(usual),
         };
     };
@@ -153,11 +166,22 @@ fn fortisoar(method: &str, path: &[&str], request: &Request) -> (Safety, Scope, 
         ("POST", ["ai", "agents" | "triage", "orchestrator", "trigger"]) => {
             (Destructive, State, Orchestrator)
         }
-        ("DELETE", ["ai", "traces", ..]) => (ApplianceWide, State, Plain),
+        ("POST", ["ai", "agent", "export", _]) => (Read, State, Plain),
+        ("POST", ["ai", "agent", "llm", "config"]) => (ApplianceWide, State, Plain),
+        ("GET", ["ai", "llm", "config", _, "verify"]) => (Read, State, Paid),
+        (
+            "GET",
+            ["ai", "agents", _, "status" | "result"]
+            | ["ai", "traces", _, "execution-tree" | "spans"]
+            | ["ai", "traces", "tokens", _],
+        ) => (Read, Task, Plain),
+        ("DELETE", ["ai", "traces", ..]) => (ApplianceWide, Task, Plain),
         (_, ["wf" | "ai" | "triggers", ..]) => (usual, State, Plain),
 
-        ("POST", ["integration", "execute"]) if asks_for_balance(&body()) => (Read, State, Plain),
-        ("POST", ["integration", "execute"]) => (Destructive, State, Operation),
+        ("POST", ["integration", "execute"]) => match fortiai::operation_effect(&body()) {
+            Some(effect) => (effect, State, Plain),
+            None => (Destructive, State, Operation),
+        },
         ("GET", ["integration", "connectors"]) => (Read, Connectors, Discovery),
         // These rows carry the health of each configuration, which changes by itself.
         ("POST", ["integration", "connectors", id]) if is_number(id) && is_blank() => (Read, State, Plain),
@@ -192,10 +216,6 @@ fn fortisoar(method: &str, path: &[&str], request: &Request) -> (Safety, Scope, 
         }
         _ => unknown(usual),
     }
-}
-
-fn asks_for_balance(body: &Value) -> bool {
-    body["connector"] == "fortinet-fortiai-proxy" && body["operation"] == "get_token_balance_info"
 }
 
 fn unknown(effect: Safety) -> (Safety, Scope, Role) {
@@ -238,6 +258,11 @@ mod tests {
             ("PUT", "/api/publish", "{}", ApplianceWide),
             ("GET", "/api/publish/revert", "", ApplianceWide),
             ("GET", "/api/publish/error", "", Read),
+            ("POST", "/api/ai/agent/export/3", "", Read),
+            ("POST", "/ai/agent/import", "", ApplianceWide),
+            (relay::POST, "/", r#"{"method":"tools/list"}"#, Read),
+            (relay::POST, "/", r#"{"method":"tools/call"}"#, Destructive),
+            (relay::POST, "/", r#"[{"method":"tools/list"}]"#, Destructive),
         ] {
             let request = Request { body: body.to_owned().into(), ..Request::new("soar", method, path) };
             assert_eq!(Route::of(Product::FortiSoar, &request).effect, effect, "{method} {path} {body}");

@@ -22,7 +22,7 @@ use serde_json::Value;
 pub use self::{
     cap::Cap,
     discovery::{Freshness, RequestExt, reload_on_miss},
-    errors::{ErrorExt, tolerate},
+    errors::{ErrorExt, excerpt, tolerate},
     reply::{Collection, Reply, null_as_empty},
     wait::Wait,
 };

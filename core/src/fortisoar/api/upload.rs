@@ -13,6 +13,9 @@ use crate::{
     fortisoar::input::{is_segment, unusable},
 };
 
+/// The time of every packed file: 2000-01-01. A zip cannot hold one from before 1980.
+pub const MODIFIED: u64 = 946_684_800;
+
 /// The value of an argument named in `Tool::FILES`.
 #[derive(Deserialize)]
 #[serde(expecting = "the folder's name and files, which the host puts in place of its path")]
@@ -38,7 +41,7 @@ impl FileArgument {
             if !path.split('/').all(is_segment) {
                 return Err(unusable(format!("'{path}' is not a plain path inside the folder.")));
             }
-            if !path.split('/').any(|name| skip.iter().any(|glob| matches(glob, name))) {
+            if !is_skipped(&path, skip) {
                 let content = BASE64_STANDARD.decode(content);
                 let content =
                     content.map_err(|error| unusable(format!("'{path}' is not base64: {error}")))?;
@@ -47,6 +50,10 @@ impl FileArgument {
         }
         Ok(Folder { name: self.name, files })
     }
+}
+
+pub fn is_skipped(path: &str, skip: &[&str]) -> bool {
+    path.to_lowercase().split('/').any(|name| skip.iter().any(|glob| matches(&glob.to_lowercase(), name)))
 }
 
 /// A skip glob has at most one `*`.
@@ -60,8 +67,6 @@ fn matches(glob: &str, name: &str) -> bool {
 impl Folder {
     /// The same files always give the same bytes, so that a recorded upload replays.
     pub fn to_tgz(&self) -> Result<Vec<u8>> {
-        /// 2000-01-01. Python cannot zip a file from before 1980.
-        const MODIFIED: u64 = 946_684_800;
         let pack = || -> io::Result<Vec<u8>> {
             let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
             for (path, content) in &self.files {

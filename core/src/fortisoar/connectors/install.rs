@@ -142,7 +142,7 @@ fn check_manifest(folder: &Folder) -> Result<()> {
 }
 
 /// The job, once it has succeeded. `job` is a record or its IRI.
-fn await_import(api: &FortiSoar, wait: &Wait, job: &Value) -> Result<Value> {
+pub fn await_import(api: &FortiSoar, wait: &Wait, job: &Value) -> Result<Value> {
     let reference = [&job["uuid"], &job["@id"], job].into_iter().find_map(Value::as_str).unwrap_or_default();
     let id = segment("job's id", reference.rsplit('/').next().unwrap_or_default())?;
     loop {

@@ -14,8 +14,8 @@ pub use configure::{
 };
 pub use health::HealthcheckConnector;
 pub use inspect::{DefaultConnectorConfig, ListConnectors, ValidateConnectorConfig};
-pub use install::InstallFromDir;
-pub use installed::{Connector, numbers};
+pub use install::{InstallFromDir, await_import};
+pub use installed::{Connector, Definition, numbers};
 pub use operation::RunConnectorOperation;
 
 const CONNECTORS: &str = "/api/integration/connectors/";

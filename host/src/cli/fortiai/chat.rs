@@ -62,7 +62,7 @@ impl Assistant {
 
 pub fn run(Arguments { assistant, conversation, with, source }: Arguments) -> anyhow::Result<Status> {
     let state = conversation.as_deref().filter(|path| path.exists()).map(read_state).transpose()?;
-    let toolbox = source.open_for_person(TOOLSET)?;
+    let toolbox = source.open_for_person(&[TOOLSET])?;
     let tool = assistant.tool();
     if !toolbox.tools()?.iter().any(|offered| offered.name == tool) {
         // The refusal names the flag, before anyone has typed a message.

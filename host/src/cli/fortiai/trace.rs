@@ -28,7 +28,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { id, all, source }: Arguments) -> anyhow::Result<Status> {
-    let toolbox = source.open_for_person(TOOLSET)?;
+    let toolbox = source.open_for_person(&[TOOLSET])?;
     let cancel = if toolbox.is_live() { source::on_interrupt() } else { Default::default() };
     let status = match id {
         Some(id) => show(&toolbox, &cancel, &id, all),

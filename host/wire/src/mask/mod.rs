@@ -20,12 +20,13 @@ pub use arguments::ArgumentSecrets;
 use fortitape_interface::{Answer, Body, Request, Response, Target};
 pub use literal::Literal;
 use names::Names;
+pub use names::stands_in_for_secret;
 use scan::{Extent, Found};
 pub(crate) use schema::{password_fields, schema_request};
 use sha2::{Digest, Sha256};
 pub use witness::{Witness, Witnessed, turns_away, without_secrets};
 
-use crate::{Route, routes::Role};
+use crate::{Route, fortiai, routes::Role};
 
 pub const PLACEHOLDER_START: &str = "[secret:";
 /// JSON held in a string, held in a string, and so on. Anything deeper is masked whole.
@@ -101,7 +102,11 @@ impl<'a> Masker<'a> {
     fn response(&self, request: &Request, mut response: Response) -> Response {
         let origin = request.to_string();
         let place = Place::new(&origin, is_diagnostic(&response));
-        if let Some(masked) = self.bytes(response.body.as_bytes(), place, &mut |_, _| ()) {
+        // Compression hides what a zip holds, and a chance match in its bytes would destroy it.
+        let is_zip = response.body.as_bytes().starts_with(b"PK\x03\x04");
+        let more = [self.names.more, &fortiai::own_settings(request, &response)].concat();
+        let masker = Masker { names: self.names.with_more(&more), ..*self };
+        if !is_zip && let Some(masked) = masker.bytes(response.body.as_bytes(), place, &mut |_, _| ()) {
             response.body = Body::from(masked);
         }
         for (name, value) in &mut response.headers {

@@ -53,11 +53,15 @@ enum Source {
 
 pub struct Names<'a> {
     source: Source,
-    more: &'a [String],
+    pub more: &'a [String],
 }
 
 impl<'a> Names<'a> {
     pub const ARGUMENTS: Self = Self { source: Source::Arguments, more: &[] };
+
+    pub fn with_more<'b>(&self, more: &'b [String]) -> Names<'b> {
+        Names { source: self.source, more }
+    }
 
     pub fn of_parameters(more: &'a [String]) -> Self {
         Self { source: Source::Arguments, more }
@@ -149,6 +153,11 @@ impl<'a> Names<'a> {
 
 pub fn is_secret_header(header: &str) -> bool {
     Name::new(header.as_bytes()).is_secret()
+}
+
+/// Whether FortiSOAR shows this text instead of a stored secret.
+pub fn stands_in_for_secret(text: &str) -> bool {
+    text == NO_SECRET || text.bytes().all(|byte| byte == b'*') || is_ciphertext(text.as_bytes())
 }
 
 /// How FortiSOAR shows a stored password: nine characters, `.0x`, eight hex digits, a dot and base64.

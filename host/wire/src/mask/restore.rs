@@ -60,7 +60,9 @@ pub fn request(
         let mut json: Value = serde_json::from_str(&body).map_err(|_| refuse("the body"))?;
         let (raw, masked) =
             stored.map_or((&Value::Null, &Value::Null), |stored| (&stored.raw, &stored.masked));
-        value(&mut json, raw, masked, secrets)
+        // An LLM profile is written as a list of one.
+        let is_wrapped = raw.is_object() && json.as_array().is_some_and(|items| items.len() == 1);
+        value(if is_wrapped { &mut json[0] } else { &mut json }, raw, masked, secrets)
             .map_err(|field| refuse(&format!("the field '{}'", field.trim_matches('/'))))?;
         restored.body = json.to_string().into();
     }

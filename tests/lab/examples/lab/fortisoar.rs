@@ -33,6 +33,9 @@ pub struct FortiSoarArgs {
     /// The release to play
     #[arg(long, default_value = "8.0", default_value_if("fortiai", "true", "8.0.1"))]
     release: Release,
+    /// Really run an uploaded evaluation stub connector, with this interpreter
+    #[arg(long, value_name = "PROGRAM")]
+    python: Option<std::path::PathBuf>,
     /// What the clock shows at the start
     #[arg(long, value_name = "TIME", default_value = START)]
     clock: Timestamp,
@@ -47,6 +50,7 @@ impl FortiSoarArgs {
         soar.configure(|settings| {
             settings.release = self.release;
             settings.investigation_questions = self.questions;
+            settings.python = self.python.clone();
             if let Some(polls) = self.polls {
                 settings.run_polls = polls;
                 settings.investigation_polls = polls;

@@ -46,6 +46,8 @@ impl Call<'_> {
 pub struct Answer {
     pub status: u16,
     pub body: Value,
+    /// Sent in place of `body`.
+    pub binary: Option<Vec<u8>>,
 }
 
 /// `Err` is a failing status, so that routes can use `?`.
@@ -53,7 +55,11 @@ pub type Outcome = Result<Answer, Answer>;
 
 impl Answer {
     pub fn new(status: u16, body: Value) -> Self {
-        Self { status, body }
+        Self { status, body, binary: None }
+    }
+
+    pub fn binary(bytes: Vec<u8>) -> Self {
+        Self { binary: Some(bytes), ..Self::ok(Value::Null) }
     }
 
     pub fn ok(body: Value) -> Self {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::ai_admin::investigator;
 use super::call::{Answer, Call, Object, Outcome, merged};
 use super::company::verdict;
 use super::fortiai::story;
@@ -23,6 +24,8 @@ const PHASES: [&str; 9] = [
 
 struct Investigation {
     alert: Object,
+    /// In place of the usual one.
+    summary: Option<Value>,
     polls: u32,
     status: &'static str,
 }
@@ -56,9 +59,13 @@ pub fn route(state: &mut State, call: &Call) -> Option<Outcome> {
 
 fn start(state: &mut State, alert: Object) -> Answer {
     let task_id = ids::uuid(&format!("investigation {}", state.investigations.0.len()));
-    let questions = story::questions(state, &alert);
+    let (questions, summary) = investigator::investigate(state, &alert, state.investigations.0.len()).unzip();
+    let questions = questions.unwrap_or_else(|| story::questions(state, &alert));
     story::investigate(state, &task_id, &alert, &questions);
-    state.investigations.0.insert(task_id.clone(), Investigation { alert, polls: 0, status: "pending" });
+    state
+        .investigations
+        .0
+        .insert(task_id.clone(), Investigation { alert, summary, polls: 0, status: "pending" });
     Answer::ok(json!({"task_id": task_id, "status": "pending"}))
 }
 
@@ -78,6 +85,7 @@ impl Investigation {
             json!({"data": {"message": name.replace('_', " ")}, "state": name, "status": status})
         };
         let findings = match self.status {
+            "completed" if self.summary.is_some() => json!({"summary": self.summary}),
             "completed" => verdict::of(&self.alert),
             _ => json!({"data": {}, "summary": null, "hypotheses": [], "playbook": {}, "logs": []}),
         };

@@ -13,7 +13,7 @@
 //! assert!(soar.writes().is_empty());
 //! ```
 
-mod ai_settings;
+mod ai_admin;
 mod auth;
 mod call;
 mod clock;
@@ -51,11 +51,11 @@ use crate::{Appliance, Reply, Request};
 const SERVICES: &[fn(&mut State, &Call) -> Option<Outcome>] = &[
     publish::route,
     investigations::route,
+    ai_admin::route,
     fortiai::route,
     connectors::route,
     runs::route,
     schedules::route,
-    ai_settings::route,
     records::route,
 ];
 
@@ -85,6 +85,7 @@ struct State {
     investigations: investigations::Investigations,
     fortiai: fortiai::FortiAi,
     llm_profiles: Vec<Value>,
+    ai_admin: ai_admin::AiAdmin,
     writes: Vec<Write>,
 }
 
@@ -104,12 +105,16 @@ impl Appliance for FortiSoar {
         let path: Vec<&str> = segments.iter().map(String::as_str).collect();
         let mut state = self.state();
         let outcome = state.serve(request, &path);
-        let Answer { status, body } = outcome.unwrap_or_else(|refusal| refusal);
+        let Answer { status, body, binary } = outcome.unwrap_or_else(|refusal| refusal);
         if is_write(&request.method, &path, &request.body) {
             let (method, path) = (request.method.clone(), request.path.clone());
             state.writes.push(Write { method, path, body: request.json(), status });
         }
-        if body.is_null() { Reply::empty(status) } else { Reply::json(status, &body) }
+        match binary {
+            Some(bytes) => Reply::new(status, "application/octet-stream", bytes),
+            None if body.is_null() => Reply::empty(status),
+            None => Reply::json(status, &body),
+        }
     }
 }
 
@@ -145,7 +150,7 @@ impl State {
 
 fn is_write(method: &str, path: &[&str], body: &[u8]) -> bool {
     match (method, path) {
-        _ if fortiai::is_balance_request(path, body) => false,
+        _ if fortiai::is_balance_request(path, body) || ai_admin::is_read(path, body) => false,
         ("GET", ["api", "import", _] | ["api", "publish", "revert"] | [.., "retry", ""]) => true,
         ("GET", _) | ("POST", ["auth", "authenticate"] | ["api", "query", _]) => false,
         ("POST", ["api", "integration", "connectors", rest @ .., ""]) => match rest {

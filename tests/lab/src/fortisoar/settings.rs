@@ -46,6 +46,10 @@ pub struct Settings {
     pub orchestrator_reads_raw_query: bool,
     pub imports_fail: bool,
     pub allow_custom_connectors: bool,
+    /// The `openai` connector is healthy, but its completions fail.
+    pub llm_has_no_credit: bool,
+    /// The interpreter with which an uploaded evaluation stub really runs.
+    pub python: Option<std::path::PathBuf>,
 }
 
 impl Default for Settings {
@@ -66,6 +70,8 @@ impl Default for Settings {
             orchestrator_reads_raw_query: false,
             imports_fail: false,
             allow_custom_connectors: true,
+            llm_has_no_credit: false,
+            python: None,
         }
     }
 }

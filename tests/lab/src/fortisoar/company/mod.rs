@@ -34,8 +34,10 @@ pub(super) fn state() -> State {
         schedules: Default::default(),
         investigations: Default::default(),
         fortiai: Default::default(),
+        ai_admin: Default::default(),
         writes: Vec::new(),
     };
+    super::ai_admin::add_tables(&mut state.store);
     add_system_rows(&mut state.store);
     picklists::add(&mut state.store);
     modules::add(&mut state.store);

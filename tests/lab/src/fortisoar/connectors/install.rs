@@ -8,13 +8,14 @@ use serde_json::{Value, json};
 
 use super::SELF_AGENT;
 use crate::fortisoar::call::{Answer, Call, Outcome};
-use crate::fortisoar::{State, ids};
+use crate::fortisoar::{State, ai_admin, ids};
 
 pub(super) fn upload(state: &mut State, call: &Call) -> Outcome {
     if call.param("$type") != Some("connector") {
         return Err(Answer::invalid("The lab installs only $type=connector"));
     }
-    if !state.settings.allow_custom_connectors {
+    if !state.settings.allow_custom_connectors && !ai_admin::is_allowed(&state.store, "allowCustomConnector")
+    {
         return Err(Answer::invalid("Custom connectors are not allowed: turn on allowCustomConnector"));
     }
     let archive = file_part(call).ok_or_else(|| Answer::invalid("The multipart part `file` is missing"))?;
@@ -59,7 +60,7 @@ fn job_record(uuid: &str, status: &str) -> Value {
     json!({"@id": ids::iri("import_jobs", uuid), "@type": "ImportJob", "uuid": uuid, "status": status})
 }
 
-fn file_part<'a>(call: &Call<'a>) -> Option<&'a [u8]> {
+pub fn file_part<'a>(call: &Call<'a>) -> Option<&'a [u8]> {
     let (_, boundary) = call.content_type.split_once("boundary=")?;
     let end = format!("\r\n--{}", boundary.trim_matches('"'));
     let part = &call.bytes[memmem::find(call.bytes, b" name=\"file\"")?..];

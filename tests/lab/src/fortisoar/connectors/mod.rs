@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::{Value, json};
 
 use self::configuration::Configuration;
+pub use self::install::file_part;
 use super::State;
 use super::call::{Answer, Call, Outcome, items, merged};
 

@@ -1,0 +1,1 @@
+"""A FortiSOAR connector that serves made-up evidence to FortiAI over MCP, for evaluations."""

@@ -1,0 +1,176 @@
+//! `ai-eval run` and `ai-eval score`. Runs cost money, so the report is saved after each one.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use fortitape::{saving, text};
+use serde_json::{Value, json};
+
+use super::{OnSuite, Pricing, TOOLSETS, report};
+use crate::cli::{
+    Status,
+    job::{Job, items, plain},
+    output,
+};
+
+#[derive(Args)]
+pub struct Run {
+    /// Run only this scenario; repeat for more
+    #[arg(long, value_name = "ID")]
+    scenario: Vec<String>,
+    /// How often to run each scenario
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    runs: u16,
+    /// Do not read the token balance before and after each run
+    #[arg(long)]
+    no_meter: bool,
+    /// Seconds between polls [default: 6]
+    #[arg(long, value_name = "SECONDS")]
+    interval: Option<f64>,
+    /// Seconds to wait for each run [default: 1200]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<f64>,
+    #[command(flatten)]
+    reporting: Reporting,
+    #[command(flatten)]
+    on: OnSuite,
+}
+
+#[derive(Args)]
+pub struct Rescore {
+    /// The --out of an earlier run
+    report: PathBuf,
+    #[command(flatten)]
+    reporting: Reporting,
+    #[command(flatten)]
+    on: OnSuite,
+}
+
+#[derive(Args)]
+struct Reporting {
+    /// Write the report to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "out")]
+    overwrite: bool,
+    /// Exit with 1 if any scenario's mean composite is below this
+    #[arg(long, value_name = "0..1", value_parser = ratio)]
+    min_score: Option<f64>,
+    #[command(flatten)]
+    pricing: Pricing,
+}
+
+fn ratio(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|ratio| (0.0..=1.0).contains(ratio)).ok_or("expected a number from 0 to 1")
+}
+
+impl Run {
+    pub fn perform(self) -> anyhow::Result<Status> {
+        let Self { scenario: wanted, runs, no_meter, interval, timeout, reporting, on } = self;
+        on.common.run(TOOLSETS, |job| {
+            let suite = job.call("eval_suite", json!({"suite": on.suite}))?;
+            let mut ids: Vec<String> = items(&suite["scenarios"]).iter().map(|it| plain(&it["id"])).collect();
+            for id in &wanted {
+                ensure!(ids.contains(id), "there is no scenario '{id}'. They are: {}", ids.join(", "));
+            }
+            ids.retain(|id| wanted.is_empty() || wanted.contains(id));
+
+            let mut report = Report::begin(&reporting, ids.len() * usize::from(runs))?;
+            for id in ids {
+                let mut alert = Value::Null;
+                for _ in 0..runs {
+                    let arguments = json!({
+                        "suite": on.suite, "scenario": id, "alert": alert, "meter": !no_meter,
+                        "interval": interval, "timeout": timeout,
+                    });
+                    let score = job.call("eval_run", reporting.pricing.added_to(arguments))?;
+                    alert = score["alert"].clone();
+                    report.add(score);
+                }
+            }
+            report.finish(job)
+        })
+    }
+}
+
+impl Rescore {
+    pub fn perform(self) -> anyhow::Result<Status> {
+        let Self { report: path, reporting, on } = self;
+        let earlier: Value = serde_json::from_str(&text::read_file(&path)?)
+            .with_context(|| format!("{} is not a report", path.display()))?;
+        let runs = items(&earlier["runs"]);
+        on.common.run(TOOLSETS, |job| {
+            let mut report = Report::begin(&reporting, runs.len())?;
+            for run in runs {
+                let arguments = json!({
+                    "suite": on.suite, "scenario": run["scenario"], "task_id": run["task_id"],
+                    "metered_tokens": run["metered_tokens"], "duration_s": run["duration_s"],
+                });
+                // One that never started still counts.
+                report.add(match run["task_id"] {
+                    Value::Null => run.clone(),
+                    _ => job.call("eval_score", reporting.pricing.added_to(arguments))?,
+                });
+            }
+            report.finish(job)
+        })
+    }
+}
+
+struct Report<'a> {
+    options: &'a Reporting,
+    planned: usize,
+    scores: Vec<Value>,
+}
+
+impl<'a> Report<'a> {
+    /// Finds out before any token is spent whether the report can be written.
+    fn begin(options: &'a Reporting, planned: usize) -> anyhow::Result<Self> {
+        ensure!(planned > 0, "there is no run to make or to score");
+        if let Some(path) = &options.out {
+            let shown = path.display();
+            ensure!(
+                options.overwrite || !path.exists(),
+                "{shown} exists; choose another --out, or add --overwrite"
+            );
+            ensure!(!path.is_dir(), "{shown} is a folder");
+            let folder = std::path::absolute(path)?.parent().map(PathBuf::from).unwrap_or_default();
+            tempfile::tempfile_in(folder).with_context(|| format!("cannot write {shown}"))?;
+        }
+        Ok(Self { options, planned, scores: Vec::new() })
+    }
+
+    fn add(&mut self, score: Value) {
+        output::remark(&format!("run {}/{}", self.scores.len() + 1, self.planned), &report::run(&score));
+        score["warning"].as_str().inspect(|warning| output::remark("warning", warning));
+        self.scores.push(score);
+        // The runs are still printed at the end.
+        if let Err(error) = self.save(&json!({"partial": true, "runs": self.scores})) {
+            output::remark("warning", &format!("{error:#}"));
+        }
+    }
+
+    fn save(&self, content: &Value) -> anyhow::Result<()> {
+        let Some(path) = &self.options.out else { return Ok(()) };
+        saving::write(path, format!("{content:#}\n").as_bytes(), true)
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn finish(self, job: &Job) -> anyhow::Result<Status> {
+        let summary =
+            job.call("eval_aggregate", self.options.pricing.added_to(json!({"scores": self.scores})))?;
+        let whole = json!({"summary": summary, "runs": self.scores});
+        let saved = self.save(&whole);
+        let shown = job.show(&whole, || report::summary(&summary));
+        saved?;
+
+        let failed = self.scores.iter().filter(|score| !score["error"].is_null()).count();
+        let mut faults = report::shortfalls(&summary, self.options.min_score.unwrap_or(0.0));
+        faults.extend((failed > 0).then(|| format!("{failed} of {} runs failed", self.planned)));
+        faults.iter().for_each(|fault| output::remark("error", fault));
+        // A closed pipe must not turn a missed threshold into success.
+        if faults.is_empty() { shown } else { Ok(Status::Failed) }
+    }
+}
