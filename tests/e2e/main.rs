@@ -2,6 +2,7 @@
 
 mod clients;
 mod fortiai;
+mod fortiai_admin;
 mod fortigate;
 mod fortisoar;
 mod host;

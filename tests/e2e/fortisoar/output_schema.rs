@@ -35,6 +35,7 @@ pub fn satisfies(value: &Value, schema: &Value) -> bool {
         "enum" => list(rule).contains(value),
         "anyOf" => list(rule).iter().any(|option| satisfies(value, option)),
         "minimum" => value.as_f64().is_none_or(|number| Some(number) >= rule.as_f64()),
+        "maximum" => value.as_f64().is_none_or(|number| Some(number) <= rule.as_f64()),
         "required" => {
             !value.is_object() || list(rule).iter().all(|key| value.get(key.as_str().unwrap()).is_some())
         }
