@@ -48,6 +48,7 @@
 //! Calls block, and a [`Toolbox`] may be shared between threads. From async code, use your
 //! executor's `spawn_blocking`.
 
+pub mod cassette;
 pub mod diff;
 mod files;
 mod front;

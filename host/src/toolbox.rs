@@ -104,7 +104,7 @@ impl Toolbox {
         Self::replay_bytes(vec![("the demo".to_owned(), Bytes::from_static(DEMO))], options)
     }
 
-    fn replay_bytes(cassettes: Vec<(String, Bytes)>, options: Options) -> anyhow::Result<Self> {
+    pub(crate) fn replay_bytes(cassettes: Vec<(String, Bytes)>, options: Options) -> anyhow::Result<Self> {
         let choices = options.choices()?;
         let replay = Replay::new(cassettes, &choices)?;
         if let Some(path) = &options.state {

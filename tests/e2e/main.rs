@@ -1,5 +1,6 @@
 //! The real binary and component against the lab. One test program, so that it is linked once.
 
+mod cassette;
 mod clients;
 mod fortiai;
 mod fortiai_admin;

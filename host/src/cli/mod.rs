@@ -1,6 +1,7 @@
 mod agent;
 mod ai_eval;
 mod call;
+mod cassette;
 mod demo;
 mod diff;
 mod fortiai;
@@ -60,6 +61,9 @@ enum Command {
     Serve(serve::ServeArguments),
     /// Record any HTTP client
     Proxy(serve::ProxyArguments),
+    /// Look into, check, clean, anonymise, import or export cassettes
+    #[command(subcommand)]
+    Cassette(cassette::Command),
     /// List, show or check the configured appliances
     Instances(instances::Arguments),
     /// Show, set up and assign FortiAI's LLM profiles
@@ -124,6 +128,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Trace(arguments) => fortiai::trace::run(arguments),
         Command::Serve(arguments) => serve::serve(arguments),
         Command::Proxy(arguments) => serve::proxy(arguments),
+        Command::Cassette(command) => cassette::run(command),
         Command::Instances(arguments) => instances::run(arguments),
         Command::Llm(arguments) => llm::run(arguments),
         Command::Agent(arguments) => agent::run(arguments),

@@ -13,7 +13,7 @@ use fortitape_wire::mask::{ArgumentSecrets, PLACEHOLDER_START};
 pub use junit::junit;
 use serde_json::Value;
 
-use crate::{Control, Options, Toolbox};
+use crate::{Control, Options, Outcome, ToolError, Toolbox};
 
 /// Fields of results that change by themselves, and so are no drift.
 const VOLATILE: [&str; 14] = [
@@ -94,14 +94,10 @@ pub fn recorded(cassette: &Path, state: Option<&Path>) -> anyhow::Result<Report>
             }
             verdict = Verdict::Same;
         } else if !call.interrupted {
-            let tool = match toolbox.describe(&call.tool) {
-                Ok(tool) => tool,
-                Err(error) => return Ok((Verdict::Different(error.message), unused)),
-            };
-            let begin = |_: &_| Ok(replay.start(player.begin_recorded(number).map_err(unreadable)?));
-            let (arguments, secrets) = ArgumentSecrets::extract(call.arguments.clone(), &[]);
-            let (outcome, source) =
-                toolbox.driver.run_from(Prepared { tool, arguments, secrets }, begin, &Control::default())?;
+            if let Err(error) = toolbox.describe(&call.tool) {
+                return Ok((Verdict::Different(error.message), unused));
+            }
+            let (outcome, source) = run_again(&toolbox, number, &call.tool, call.arguments.clone())?;
             verdict = match compare(call, &outcome.json, |_| false)? {
                 Verdict::Same if outcome.json != call.result.get() => {
                     Verdict::Different("the order of keys differs".to_owned())
@@ -169,7 +165,21 @@ pub fn against(live: &Toolbox, cassette: &Path, ignored: &[String]) -> anyhow::R
     })
 }
 
-fn replay_of(toolbox: &Toolbox) -> &std::sync::Arc<Replay> {
+/// Runs a tool as the recorded call of this number: with its session, clock and exchanges.
+pub(crate) fn run_again(
+    toolbox: &Toolbox,
+    number: u32,
+    tool: &str,
+    arguments: Value,
+) -> Result<(Outcome, Source), ToolError> {
+    let replay = replay_of(toolbox);
+    let begin = |_: &_| Ok(replay.start(replay.player().begin_recorded(number).map_err(unreadable)?));
+    let (arguments, secrets) = ArgumentSecrets::extract(arguments, &[]);
+    let prepared = Prepared { tool: toolbox.describe(tool)?, arguments, secrets };
+    toolbox.driver.run_from(prepared, begin, &Control::default())
+}
+
+pub(crate) fn replay_of(toolbox: &Toolbox) -> &std::sync::Arc<Replay> {
     toolbox.driver.replay().expect("it was opened for replay")
 }
 

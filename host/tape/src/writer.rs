@@ -139,6 +139,11 @@ impl<W: Write> Writer<W> {
         Ok((self.seal()?, is_whole))
     }
 
+    /// The session of the calls that follow.
+    pub fn switch_to(&mut self, session: &Session) {
+        self.session = (self.contents.last_session.as_ref() != Some(session)).then(|| session.clone());
+    }
+
     pub fn sink(&self) -> &W {
         &self.sink
     }

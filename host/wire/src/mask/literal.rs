@@ -43,7 +43,8 @@ impl Literal {
             .collect()
     }
 
-    fn is_distinctive(&self) -> bool {
+    /// Whether it is unlikely to turn up by chance.
+    pub fn is_distinctive(&self) -> bool {
         let is_all = |class: fn(&u8) -> bool| self.secret.bytes().all(|byte| class(&byte));
         let is_word_or_number = is_all(u8::is_ascii_alphabetic) || is_all(u8::is_ascii_digit);
         self.secret.len() >= if is_word_or_number { 16 } else { 8 }

@@ -21,6 +21,7 @@ use fortitape_interface::{Answer, Body, Request, Response, Target};
 pub use literal::Literal;
 use names::Names;
 pub use names::stands_in_for_secret;
+pub use restore::PLACEHOLDER;
 use scan::{Extent, Found};
 pub(crate) use schema::{password_fields, schema_request};
 use sha2::{Digest, Sha256};
@@ -37,6 +38,11 @@ const MAX_NESTING: usize = 8;
 pub struct Masked<T>(T);
 
 impl<T> Masked<T> {
+    /// For what a cassette already holds, or what was made of that alone.
+    pub fn from_cassette(stored: T) -> Self {
+        Self(stored)
+    }
+
     pub fn into_inner(self) -> T {
         self.0
     }
@@ -187,7 +193,7 @@ impl<'a> Masker<'a> {
 
 const PLACEHOLDER_BYTES: usize = 8;
 
-fn placeholder(owner: &str, object: &str, field: &str) -> String {
+pub fn placeholder(owner: &str, object: &str, field: &str) -> String {
     let place = Sha256::digest([owner, object, field].join("\0"));
     format!("{PLACEHOLDER_START}{}]", hex::encode(&place[..PLACEHOLDER_BYTES]))
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{ArgumentSecrets, PLACEHOLDER_START};
 
-pub(super) static PLACEHOLDER: LazyLock<Regex> =
+pub static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\[secret:[0-9a-f]{16}\]").expect("the pattern is valid"));
 
 /// The object that a write replaces, just read again, as the appliance gave it and masked.

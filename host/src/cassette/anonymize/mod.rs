@@ -1,0 +1,323 @@
+//! Replaces what identifies a network and its people by pseudonyms, the same way everywhere.
+//!
+//! One pass learns the names, subnets and ranges; a rewrite then replaces them.
+
+mod addresses;
+mod key;
+mod names;
+mod space;
+mod vdom;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use addresses::Addresses;
+use anyhow::ensure;
+use fortitape_interface::{Answer, Request};
+use fortitape_wire::{
+    decoded_segments,
+    mask::{PLACEHOLDER, placeholder},
+};
+use key::Key;
+use names::{Class, Names};
+use serde_json::Value;
+
+use super::{
+    rewrite::{Edit, Fate, Rewritten, rewrite},
+    tape::{Take, Tape},
+    texts::{self, Kind, Part, Spot},
+};
+
+const SHORTEST_KEY: usize = 16;
+const LONGEST_REMEMBERED: usize = 200;
+/// FortiOS tables, and fields of any table, whose rows are named after people.
+const USER_TABLES: [&str; 4] = ["/user/local", "/system/admin", "/system/api-user", "/system/sso-admin"];
+const USER_LISTS: [&str; 2] = ["users", "administrators"];
+
+#[derive(Default)]
+pub struct Disguise {
+    /// None draws a key that is never shown.
+    pub key: Option<String>,
+    pub vdom: Option<String>,
+    /// More names to replace, and addresses to put in the mapping.
+    pub also: Vec<String>,
+}
+
+pub struct Anonymized {
+    pub cassette: Rewritten,
+    /// Each original with its pseudonym.
+    pub mapping: BTreeMap<String, String>,
+    /// What may still identify someone.
+    pub caveats: Vec<String>,
+}
+
+/// What decides how a piece of text is read, besides the text.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Reading {
+    is_wildcard: bool,
+    is_translated: bool,
+    is_lookalike: bool,
+}
+
+impl Reading {
+    fn of(spot: &Spot, text: &str) -> Self {
+        if !text.contains(['.', ':']) {
+            return Self::default();
+        }
+        Self {
+            is_wildcard: spot.field() == "wildcard",
+            is_translated: spot.fields().take(2).any(|field| field == "extip" || field == "mappedip"),
+            is_lookalike: addresses::holds_lookalike(spot.field(), text),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Found {
+    Address(addresses::Found),
+    Name(names::Found),
+    Placeholder,
+}
+
+struct Anonymizer {
+    key: Key,
+    vdom: Option<String>,
+    foreign_interfaces: HashSet<String>,
+    addresses: Addresses,
+    names: Names,
+    /// A replay makes these anew from a call's arguments, so they must stay.
+    given_placeholders: HashSet<String>,
+    /// How many different sentences each field holds.
+    free_text: BTreeMap<String, usize>,
+    mapping: BTreeMap<String, String>,
+    /// What became of short texts, by field. Tables repeat them endlessly.
+    remembered: HashMap<(String, String, Reading), Option<String>>,
+}
+
+pub fn anonymize(input: &Tape, disguise: &Disguise) -> anyhow::Result<Anonymized> {
+    let key = match &disguise.key {
+        Some(phrase) => {
+            ensure!(
+                phrase.len() >= SHORTEST_KEY,
+                "the key could be guessed; give it at least {SHORTEST_KEY} characters"
+            );
+            Key::of(phrase)
+        }
+        None => Key::random()?,
+    };
+    let mut anonymizer = Anonymizer {
+        key,
+        vdom: disguise.vdom.clone(),
+        foreign_interfaces: HashSet::new(),
+        addresses: Addresses::new(key),
+        names: Names::new(key),
+        given_placeholders: HashSet::new(),
+        free_text: BTreeMap::new(),
+        mapping: BTreeMap::new(),
+        remembered: HashMap::new(),
+    };
+    disguise.also.iter().for_each(|name| anonymizer.names.learn(Class::Other, name));
+    let mut vdoms = BTreeSet::new();
+    for take in input.takes() {
+        let take = take?;
+        vdoms.extend(take.exchanges.iter().filter_map(|(request, ..)| vdom::asked(&take, request)));
+        anonymizer.learn(take);
+    }
+    vdoms.retain(|vdom| !vdom.contains(['*', ',']));
+    if let Some(vdom) = &disguise.vdom {
+        let known = Vec::from_iter(vdoms.iter().cloned()).join(", ");
+        ensure!(vdoms.contains(vdom), "{} has no request for the VDOM '{vdom}'; it has: {known}", input.name);
+    }
+    let plain_names = anonymizer.names.settle()?;
+    anonymizer.remembered.clear();
+    for text in &disguise.also {
+        let is_covered =
+            anonymizer.replace(None, Reading::default(), text).is_some() || addresses::is_address(text);
+        ensure!(
+            is_covered,
+            "--also cannot replace '{text}': appliances give that word a meaning, or it holds one of / {{ [ :"
+        );
+    }
+    let cassette = rewrite(input, &mut anonymizer)?;
+    let caveats = anonymizer.caveats(&plain_names);
+    Ok(Anonymized { cassette, mapping: anonymizer.mapping, caveats })
+}
+
+impl Anonymizer {
+    fn learn(&mut self, mut take: Take) {
+        for target in &take.session.targets {
+            let url = url::Url::parse(&target.url).ok();
+            url.iter().filter_map(|url| url.domain()).for_each(|host| self.names.learn(Class::Host, host));
+        }
+        self.foreign_interfaces
+            .extend(self.vdom.iter().flat_map(|kept| vdom::foreign_interfaces(kept, &take)));
+        let mut lists_users = Vec::new();
+        for (request, answer, _) in &take.exchanges {
+            // What follows these segments names an object.
+            let fixed = if request.path.starts_with("/api/v2/") { 5 } else { 3 };
+            decoded_segments(&request.path)
+                .take(fixed)
+                .for_each(|it| self.names.learn_vocabulary(&String::from_utf8_lossy(&it)));
+            lists_users.push(USER_TABLES.iter().any(|table| request.path.contains(table)));
+            for body in answer.iter().map(|reply| &reply.body).chain([&request.body]) {
+                self.learn_objects(&serde_json::from_str(&body.to_text()).unwrap_or_default());
+            }
+        }
+        forget_result(&mut take);
+        texts::visit(&mut take, &mut |spot, text| {
+            let is_user = spot.field() == "name"
+                && match (spot.fields().nth(1), spot.part) {
+                    (Some("results"), Part::Reply(at)) => lists_users[at],
+                    (list, _) => list.is_some_and(|list| USER_LISTS.contains(&list)),
+                };
+            if is_user {
+                self.names.learn(Class::User, text);
+            }
+            if spot.part == Part::Arguments {
+                self.given_placeholders.extend(PLACEHOLDER.find_iter(text).map(|it| it.as_str().to_owned()));
+            }
+            self.learn_text(spot, text);
+            None
+        });
+    }
+
+    fn learn_text(&mut self, spot: &Spot, text: &str) {
+        let (field, reading) = (spot.field(), Reading::of(spot, text));
+        if spot.kind == Kind::Number
+            || self.remembered.insert((field.to_owned(), text.to_owned(), reading), None).is_some()
+        {
+            return;
+        }
+        if spot.kind == Kind::Key {
+            self.names.learn_vocabulary(text);
+        }
+        // The `server` header names a program.
+        let is_header = spot.path.len() == 1 && field == "server";
+        Class::of_field(field).filter(|_| !is_header).iter().for_each(|class| self.names.learn(*class, text));
+        if field.starts_with("comment")
+            || text.split(' ').filter(|word| word.chars().all(char::is_alphabetic)).count() >= 4
+        {
+            *self.free_text.entry(field.to_owned()).or_default() += 1;
+        }
+        texts::through_escapes(text, |text| {
+            self.names.learn_text(field, text);
+            if !reading.is_lookalike {
+                self.addresses.learn(text, reading.is_wildcard, reading.is_translated);
+            }
+            None
+        });
+    }
+
+    fn learn_objects(&mut self, json: &Value) {
+        match json {
+            Value::Array(items) => items.iter().for_each(|item| self.learn_objects(item)),
+            Value::Object(fields) => {
+                self.addresses.learn_fields(fields);
+                fields.values().for_each(|field| self.learn_objects(field));
+            }
+            _ => {}
+        }
+    }
+
+    fn text(&mut self, spot: &Spot, text: &str) -> Option<String> {
+        if spot.kind == Kind::Number {
+            return None;
+        }
+        let (field, reading) = (spot.field(), Reading::of(spot, text));
+        let name = (text.len() <= LONGEST_REMEMBERED).then(|| (field.to_owned(), text.to_owned(), reading));
+        if let Some(known) = name.as_ref().and_then(|name| self.remembered.get(name)) {
+            return known.clone();
+        }
+        let replaced =
+            texts::through_escapes(text, |text| self.replace(Class::of_field(field), reading, text));
+        self.remembered.extend(name.map(|name| (name, replaced.clone())));
+        replaced
+    }
+
+    fn replace(&mut self, class: Option<Class>, reading: Reading, text: &str) -> Option<String> {
+        let mut found: Vec<_> =
+            PLACEHOLDER.find_iter(text).map(|it| (it.range(), Found::Placeholder)).collect();
+        if !reading.is_lookalike {
+            let addresses = self.addresses.find(text, reading.is_wildcard);
+            found.extend(addresses.into_iter().map(|(range, it)| (range, Found::Address(it))));
+        }
+        found.extend(self.names.find(class, text).into_iter().map(|(range, it)| (range, Found::Name(it))));
+        texts::spliced(text, found, |original, found| {
+            let (pseudonym, suffix) = match found {
+                Found::Placeholder if self.given_placeholders.contains(original) => {
+                    return original.to_owned();
+                }
+                // It is a hash of the object's name, against which a guess could be checked.
+                Found::Placeholder => {
+                    return placeholder(
+                        "",
+                        "anonymous",
+                        &self.key.draw("placeholder", original.as_bytes()).to_string(),
+                    );
+                }
+                Found::Address(found) => (self.addresses.replace(original, found), found.network_suffix()),
+                Found::Name(found) => (self.names.replace(original, found), String::new()),
+            };
+            if pseudonym != original {
+                self.mapping.insert(format!("{original}{suffix}"), format!("{pseudonym}{suffix}"));
+            }
+            pseudonym
+        })
+    }
+
+    fn caveats(&self, plain_names: &[String]) -> Vec<String> {
+        let mut caveats = vec![
+            "names of objects, interfaces, VDOMs and targets stay, apart from the addresses and names in them. So do \
+             times, UUIDs, ports, certificates and other encoded data"
+                .to_owned(),
+        ];
+        let mut fields: Vec<(&String, &usize)> =
+            self.free_text.iter().filter(|(field, _)| !field.is_empty()).collect();
+        fields.sort_by_key(|(_, count)| usize::MAX - **count);
+        let fields: Vec<String> = fields.iter().map(|(field, count)| format!("{field} ({count})")).collect();
+        let lists = [
+            ("free text may name anyone; read it, or remove it with `cassette mask --field`", &fields[..]),
+            (
+                "these names are also plain words, and stay outside their own fields unless given to --also",
+                plain_names,
+            ),
+            ("ranges or subnets hold these addresses in place", &self.addresses.unmoved(self.key)),
+        ];
+        for (caveat, items) in lists.into_iter().filter(|(_, items)| !items.is_empty()) {
+            let (shown, rest) = items.split_at(items.len().min(12));
+            let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            caveats.push(format!("{caveat}: {}{more}", shown.join(", ")));
+        }
+        if self.vdom.is_some() {
+            caveats.push(
+                "global settings, FortiSOAR calls, and uses of this VDOM's objects by others stay".to_owned(),
+            );
+        }
+        caveats
+    }
+}
+
+/// A result that will be made again need not be read.
+fn forget_result(take: &mut Take) {
+    if take.can_run() {
+        take.result = "null".to_owned();
+    }
+}
+
+impl Edit for Anonymizer {
+    fn edit(&mut self, _: u32, take: &mut Take) -> anyhow::Result<Fate> {
+        match self.vdom.as_ref().map_or(Fate::Keep, |kept| vdom::keep(kept, &self.foreign_interfaces, take)) {
+            Fate::Keep => {}
+            fate => return Ok(fate),
+        }
+        let is_opaque = |(request, answer, _): &(Request, Answer, u64)| {
+            texts::is_opaque(&request.body)
+                || answer.as_ref().is_ok_and(|reply| texts::is_opaque(&reply.body))
+        };
+        if take.exchanges.iter().any(is_opaque) {
+            return Ok(Fate::Drop("it holds a file that is not text, which cannot be anonymised".to_owned()));
+        }
+        forget_result(take);
+        texts::visit(take, &mut |spot, text| self.text(spot, text));
+        Ok(Fate::Keep)
+    }
+}

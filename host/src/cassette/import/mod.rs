@@ -1,0 +1,222 @@
+//! Makes a cassette of what another recorder saw, masked as `proxy` would have masked it.
+
+mod har;
+mod vcr;
+mod yaml;
+
+use std::{collections::BTreeMap, path::Path};
+
+use anyhow::{Context, bail, ensure};
+use fortitape_interface::{Answer, Auth, FailureKind, Pairs, Product, Request, Response, Target};
+use fortitape_tape::{Recording, format::Session};
+use fortitape_wire::{Route, mask::Witness};
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, de::IgnoredAny};
+use url::Url;
+
+use super::{rewrite::Rewritten, tape::Draft};
+use crate::text;
+
+const NEITHER: &str =
+    "it is neither a HAR file nor a vcrpy cassette, which have `log` or `interactions` at the top";
+const FORTISOAR_APIS: [&str; 8] = ["3", "ai", "auth", "integration", "publish", "query", "version", "wf"];
+
+/// One exchange, with decoded bodies.
+struct Entry {
+    origin: String,
+    /// Without a target.
+    request: Request,
+    /// None if the file does not hold the whole reply.
+    reply: Option<Response>,
+    started: Timestamp,
+    ms: u64,
+}
+
+impl Entry {
+    fn ended(&self) -> Timestamp {
+        let took = SignedDuration::from_millis(self.ms.try_into().unwrap_or(i64::MAX));
+        self.started.checked_add(took).unwrap_or(Timestamp::MAX)
+    }
+}
+
+/// The origin of a URL, and a request for the rest of it.
+fn request(method: &str, url: &str, headers: Pairs) -> anyhow::Result<(String, Request)> {
+    // The URL is not quoted, since it may hold a token.
+    let url = Url::parse(url).context("its URL is not valid")?;
+    ensure!(
+        !method.is_empty() && method.bytes().all(|byte| byte.is_ascii_alphabetic()),
+        "its method is not valid"
+    );
+    let mut request = Request::new("", &method.to_ascii_uppercase(), url.path());
+    request.query = url.query_pairs().into_owned().collect();
+    request.headers = headers;
+    if let Some(password) = url.password() {
+        let password = percent_encoding::percent_decode_str(password).decode_utf8_lossy();
+        request = request.with_header("authorization", format!("Password {password}"));
+    }
+    Ok((url.origin().ascii_serialization(), request))
+}
+
+/// `names` are the aliases of the appliances, in the order in which they turn up.
+pub fn import(path: &Path, names: &[String]) -> anyhow::Result<Rewritten> {
+    let text = text::read_file(path)?;
+    let import = || {
+        let mut entries = entries(&text)?;
+        let targets = targets(&entries, names)?;
+        for entry in &mut entries {
+            entry.request.target = targets.get(&entry.origin).map(|it| it.alias.clone()).unwrap_or_default();
+        }
+        record(entries, &targets)
+    };
+    import().with_context(|| format!("cannot import {}", path.display()))
+}
+
+/// In the order of finishing.
+fn entries(text: &str) -> anyhow::Result<Vec<Entry>> {
+    #[derive(Deserialize)]
+    struct Top {
+        log: Option<IgnoredAny>,
+    }
+    if !text.trim_start().starts_with('{') {
+        return vcr::entries(yaml::parse(text)?);
+    }
+    let top: Top = serde_json::from_str(text).context("it is not valid JSON")?;
+    match top.log {
+        Some(_) => har::entries(text),
+        None => vcr::entries(serde_json::from_str(text).context("it is not valid JSON")?),
+    }
+}
+
+/// By origin.
+fn targets(entries: &[Entry], names: &[String]) -> anyhow::Result<BTreeMap<String, Target>> {
+    let mut targets: BTreeMap<String, Target> = BTreeMap::new();
+    for Entry { origin, request, .. } in entries {
+        let product = match request.path.split('/').skip(1).collect::<Vec<_>>()[..] {
+            _ if targets.contains_key(origin) => continue,
+            ["api", "v2", "cmdb" | "monitor" | "log", ..] => Product::FortiGate,
+            ["api", api, ..] if FORTISOAR_APIS.contains(&api) => Product::FortiSoar,
+            _ => continue,
+        };
+        let own = || entries.iter().filter(|entry| entry.origin == *origin).map(|entry| &entry.request);
+        let mut vdoms = own().flat_map(|request| &request.query).filter(|(name, _)| name == "vdom");
+        let vdom = vdoms.find(|(_, vdom)| !vdom.contains(['*', ','])).map_or("root", |(_, vdom)| vdom);
+        let rivals = targets.values().filter(|target| target.product == product).count();
+        let number = if rivals == 0 { String::new() } else { format!("-{}", rivals + 1) };
+        let alias = names.get(targets.len()).cloned().unwrap_or(format!("{product}{number}").to_lowercase());
+        ensure!(
+            !alias.is_empty() && targets.values().all(|it| it.alias != alias),
+            "each --name must be a name of its own"
+        );
+        let has_login = own().any(|request| Route::of(product, request).is_login());
+        let target = Target {
+            alias,
+            product,
+            url: origin.clone(),
+            vdom: (product == Product::FortiGate).then(|| vdom.to_owned()),
+            auth: if has_login { Auth::Password } else { Auth::Token },
+            verify_tls: true,
+            timeout_seconds: 30,
+            is_default: false,
+        };
+        targets.insert(origin.clone(), target);
+    }
+    ensure!(
+        !targets.is_empty(),
+        "none of its {} requests is to the API of a FortiGate or FortiSOAR",
+        entries.len()
+    );
+    ensure!(
+        names.len() <= targets.len(),
+        "--name is given {} times, and it holds {} appliance(s)",
+        names.len(),
+        targets.len()
+    );
+    Ok(targets)
+}
+
+fn record(entries: Vec<Entry>, targets: &BTreeMap<String, Target>) -> anyhow::Result<Rewritten> {
+    let mut witnesses: BTreeMap<&String, Witness> =
+        targets.iter().map(|(origin, target)| (origin, Witness::new(target.clone()))).collect();
+    let mut session = Session { targets: targets.values().cloned().collect(), ..Session::default() };
+    for Entry { origin, request, reply, .. } in &entries {
+        let Some(witness) = witnesses.get_mut(origin) else { continue };
+        witness.learn(request, reply.as_ref());
+        if is_api(request) {
+            session.policy.allow =
+                session.policy.allow.max(Route::of(targets[origin].product, request).effect);
+        }
+    }
+    let mut draft = Draft::new()?;
+    let mut endings: Vec<Timestamp> = Vec::new();
+    let mut left_out: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut lacks_schema = false;
+    for entry in entries {
+        let ended = entry.ended();
+        let seen = match witnesses.get_mut(&entry.origin).filter(|_| is_api(&entry.request)) {
+            None => Err("logins, pages, or requests to other servers"),
+            Some(witness) => {
+                let route = Route::of(targets[&entry.origin].product, &entry.request);
+                lacks_schema |= witness.lacking_schema(&entry.request).is_some();
+                answer(route, entry.reply).ok_or("reads whose reply the file does not hold").and_then(
+                    |answer| {
+                        witness.see(&entry.request, answer).ok_or("logins, or reads that were turned away")
+                    },
+                )
+            }
+        };
+        match seen {
+            Err(why) => *left_out.entry(why).or_default() += 1,
+            Ok(seen) => {
+                let calls_before = endings.partition_point(|earlier| *earlier <= entry.started) as u32;
+                let recording = Recording::of_client(seen, entry.started, entry.ms, calls_before);
+                draft.record(&session, &recording, Ok(Recording::HTTP_RESULT))?;
+                endings.push(ended);
+            }
+        }
+    }
+    let mut warnings: Vec<String> =
+        left_out.iter().map(|(why, count)| format!("left out {count}: {why}")).collect();
+    if draft.calls() == 0 {
+        bail!("it holds no exchange to keep; {}", warnings.join("; "));
+    }
+    if lacks_schema {
+        warnings.push(
+            "the file lacks FortiSOAR's schemas, so a password field with a harmless name is not masked. Run \
+             `cassette scan`, and `cassette mask --field NAME` for any that you know of"
+                .to_owned(),
+        );
+    }
+    let calls = draft.calls();
+    Ok(Rewritten { bytes: draft.finish()?, calls, removed: 0, dropped: Vec::new(), warnings })
+}
+
+/// A browser's preflight is no request of the client's.
+fn is_api(request: &Request) -> bool {
+    request.path.starts_with("/api/") && request.method != "OPTIONS"
+}
+
+/// A write is kept even without its reply, since what follows may show its effect.
+fn answer(route: Route, reply: Option<Response>) -> Option<Answer> {
+    let unknown =
+        || Err(FailureKind::OutcomeUnknown.because("The imported file did not hold the whole exchange."));
+    reply.filter(|reply| reply.status != 304).map(Ok).or_else(|| (!route.is_read()).then(unknown))
+}
+
+/// Reads one entry after another, and names the one at fault.
+fn each<T>(raw: Vec<T>, mut read: impl FnMut(T) -> anyhow::Result<Entry>) -> anyhow::Result<Vec<Entry>> {
+    (1..).zip(raw).map(|(number, raw)| read(raw).with_context(|| format!("entry {number}"))).collect()
+}
+
+/// Serde's message without the value that it quotes, which may be a secret.
+fn misshapen(error: serde_json::Error) -> anyhow::Error {
+    let message = error.to_string();
+    match message.rsplit_once(", expected ") {
+        Some((_, expected)) => anyhow::anyhow!("a field has the wrong type: expected {expected}"),
+        None => anyhow::anyhow!(message),
+    }
+}
+
+fn checked_status(status: i64) -> anyhow::Result<u16> {
+    ensure!((100..1000).contains(&status), "its status is {status}, which HTTP does not have");
+    Ok(status as u16)
+}

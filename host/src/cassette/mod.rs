@@ -1,0 +1,26 @@
+//! Looks into cassettes, and makes new ones from them or from other recorders' files.
+//!
+//! No input is ever changed: whatever makes a cassette gives a [`Rewritten`], for a [`Destination`].
+
+mod anonymize;
+mod destination;
+mod export;
+mod import;
+mod mask;
+mod prune;
+mod rewrite;
+mod scan;
+mod show;
+mod tape;
+mod texts;
+
+pub use anonymize::{Anonymized, Disguise, anonymize};
+pub use destination::Destination;
+pub use export::export;
+pub use import::import;
+pub use mask::{Rules, mask};
+pub use prune::{Selection, prune};
+pub use rewrite::{Dropped, Rewritten, merge};
+pub use scan::{Finding, scan};
+pub use show::{list, show};
+pub use tape::Tape;

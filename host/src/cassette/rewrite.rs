@@ -1,0 +1,224 @@
+//! The one way from a cassette to a changed cassette.
+//!
+//! A first pass edits or drops each call. If any changed, further passes replay the draft, so that
+//! every result is what its tool makes of the new exchanges.
+
+use std::collections::HashMap;
+
+use anyhow::bail;
+use bytes::Bytes;
+use fortitape_driver::Source;
+use fortitape_interface::{ErrorType, Product, snapshot};
+use fortitape_wire::Scope;
+use serde_json::Value;
+
+use super::tape::{Draft, Take, Tape};
+use crate::{Options, Toolbox, verify};
+
+/// A new cassette, and what its maker should be told.
+pub struct Rewritten {
+    pub bytes: Bytes,
+    pub calls: u32,
+    /// How many calls were left out because that was asked for.
+    pub removed: usize,
+    /// The calls that were left out although it was not.
+    pub dropped: Vec<Dropped>,
+    pub warnings: Vec<String>,
+}
+
+pub struct Dropped {
+    /// In the input, from 1.
+    pub number: u32,
+    pub tool: String,
+    pub reason: String,
+}
+
+pub(super) enum Fate {
+    Keep,
+    Remove,
+    Drop(String),
+}
+
+pub(super) trait Edit {
+    /// `number` counts from 0.
+    fn edit(&mut self, number: u32, take: &mut Take) -> anyhow::Result<Fate>;
+
+    /// Why a call may not be stored with the result that running it again gave.
+    fn objection(&mut self, _take: &Take) -> Option<String> {
+        None
+    }
+}
+
+/// A call's place in the input, and whether it has been edited since.
+#[derive(Clone, Copy)]
+struct Origin {
+    number: u32,
+    is_changed: bool,
+}
+
+#[derive(Default)]
+struct Losses {
+    removed: usize,
+    dropped: Vec<Dropped>,
+}
+
+pub(super) fn rewrite(input: &Tape, edit: &mut impl Edit) -> anyhow::Result<Rewritten> {
+    let mut losses = Losses::default();
+    let mut draft = Draft::new()?;
+    let mut origins = pass(input, &[], &mut draft, &mut losses, |origin, _, take| {
+        let before = take.clone();
+        let fate = edit.edit(origin.number, take)?;
+        origin.is_changed = *take != before;
+        Ok(fate)
+    })?;
+    // A call may have been answered from one that was then dropped, so a pass that drops is repeated.
+    let mut is_settled = false;
+    loop {
+        let calls = draft.calls();
+        if calls == 0 {
+            let why = losses.dropped.first().map(|it| format!(" (call {}: {})", it.number, it.reason));
+            bail!("no call of {} would be left{}; nothing was written", input.name, why.unwrap_or_default());
+        }
+        let bytes = draft.finish()?;
+        if is_settled || !origins.iter().any(|origin| origin.is_changed) {
+            let Losses { removed, mut dropped } = losses;
+            dropped.sort_by_key(|call| call.number);
+            return Ok(Rewritten { bytes, calls, removed, dropped, warnings: Vec::new() });
+        }
+        let edited = Tape::of("the new cassette".to_owned(), bytes)?;
+        let mut rerun = Rerun::over(&edited)?;
+        draft = Draft::new()?;
+        origins = pass(&edited, &origins, &mut draft, &mut losses, |origin, number, take| {
+            let reason = rerun.refresh(number, take, origin.is_changed).err();
+            Ok(reason.or_else(|| edit.objection(take)).map_or(Fate::Keep, Fate::Drop))
+        })?;
+        is_settled = draft.calls() == calls;
+    }
+}
+
+/// The calls of several cassettes, as if they had been recorded into one in this order.
+pub fn merge(inputs: &[Tape]) -> anyhow::Result<Rewritten> {
+    let mut draft = Draft::new()?;
+    let mut warnings = Vec::new();
+    let mut written: Vec<(&str, String, Scope)> = Vec::new();
+    for input in inputs {
+        let earlier = written.len();
+        let mut waits = None;
+        pass(input, &[], &mut draft, &mut Losses::default(), |_, _, take| {
+            let cause = written[..earlier].iter().find(|(_, target, scope)| take.depends_on(target, *scope));
+            waits = waits.take().or_else(|| cause.map(|(name, target, _)| (*name, target.clone())));
+            for (target, scope) in take.effects() {
+                if !written.iter().any(|known| (&known.1, known.2) == (&target, scope)) {
+                    written.push((&input.name, target, scope));
+                }
+            }
+            Ok(Fate::Keep)
+        })?;
+        warnings.extend(waits.map(|(writer, target)| {
+            format!(
+                "{writer} writes to '{target}', so the calls of {} replay only after those writes. If they \
+                 were recorded apart, keep the files apart and repeat --replay",
+                input.name
+            )
+        }));
+    }
+    let calls = draft.calls();
+    Ok(Rewritten { bytes: draft.finish()?, calls, removed: 0, dropped: Vec::new(), warnings })
+}
+
+/// Copies the calls that `judge` keeps, apart from those that a lost write may have changed.
+/// `origins` is empty if `source` is the input itself.
+fn pass(
+    source: &Tape,
+    origins: &[Origin],
+    draft: &mut Draft,
+    losses: &mut Losses,
+    mut judge: impl FnMut(&mut Origin, u32, &mut Take) -> anyhow::Result<Fate>,
+) -> anyhow::Result<Vec<Origin>> {
+    let mut kept = Vec::new();
+    let mut kept_before = Vec::new();
+    let mut lost_writes: Vec<(String, Scope, u32)> = Vec::new();
+    for (number, take) in (0u32..).zip(source.takes()) {
+        let mut take = take?;
+        let mut origin =
+            origins.get(number as usize).copied().unwrap_or(Origin { number, is_changed: false });
+        kept_before.push(draft.calls());
+        let effects = take.effects();
+        let cause = lost_writes.iter().find(|(target, scope, _)| take.depends_on(target, *scope));
+        let fate = match (judge(&mut origin, number, &mut take)?, cause) {
+            (Fate::Keep, Some((.., writer))) => {
+                Fate::Drop(format!("it was recorded after the write of call {writer}, which is gone"))
+            }
+            (fate, _) => fate,
+        };
+        match fate {
+            Fate::Keep => {
+                kept.push(origin);
+                let began = number.saturating_sub(take.overlaps);
+                draft.add(take, kept_before[began as usize])?;
+                continue;
+            }
+            Fate::Remove => losses.removed += 1,
+            Fate::Drop(reason) => {
+                losses.dropped.push(Dropped { number: origin.number + 1, tool: take.tool, reason })
+            }
+        }
+        for (target, scope) in effects {
+            if !lost_writes.iter().any(|lost| (&lost.0, lost.1) == (&target, scope)) {
+                lost_writes.push((target, scope, origin.number + 1));
+            }
+        }
+    }
+    Ok(kept)
+}
+
+/// Makes a draft's calls again, in order, as `verify` will.
+struct Rerun {
+    toolbox: Toolbox,
+    /// The arguments that snapshot steps have given to later steps. They hold checksums of tables.
+    planned: HashMap<String, Value>,
+}
+
+impl Rerun {
+    fn over(draft: &Tape) -> anyhow::Result<Self> {
+        let toolbox =
+            Toolbox::replay_bytes(vec![(draft.name.clone(), draft.bytes.clone())], Options::default())?;
+        Ok(Self { toolbox, planned: HashMap::new() })
+    }
+
+    fn refresh(&mut self, number: u32, take: &mut Take, mut is_changed: bool) -> Result<(), String> {
+        let is_step = take.tool == snapshot::tool(Product::FortiGate).0;
+        let step_name = |arguments: &Value| format!("{} {}", arguments["target"], snapshot::id_of(arguments));
+        if let Some(planned) = self.planned.get(&step_name(&take.arguments)).filter(|_| is_step) {
+            is_changed |= *planned != take.arguments;
+            take.arguments = planned.clone();
+        }
+        let outcome = if is_changed && take.can_run() { self.run(number, take) } else { Ok(()) };
+        verify::replay_of(&self.toolbox).player().pass_over(number);
+        if is_step && outcome.is_ok() {
+            let report: snapshot::Report = serde_json::from_str(&take.result).unwrap_or_default();
+            self.planned.extend(report.next.into_iter().chain(report.finally).map(|it| (step_name(&it), it)));
+        }
+        outcome
+    }
+
+    /// The reasons quote nothing, since the call may be dropped for what it holds.
+    fn run(&self, number: u32, take: &mut Take) -> Result<(), String> {
+        let (outcome, source) = verify::run_again(&self.toolbox, number, &take.tool, take.arguments.clone())
+            .map_err(|error| format!("it cannot be run again ({:?})", error.kind))?;
+        let Source::Replay(replayed) = source else { return Err("it was not replayed".to_owned()) };
+        let is_write = |at: usize| take.writes.contains(&at);
+        match outcome.error.map(|error| error.kind) {
+            Some(ErrorType::NotRecorded) => Err("it now sends a request that was not recorded".to_owned()),
+            Some(kind) if !take.failed => Err(format!("it now fails ({kind:?})")),
+            None if take.failed => Err("it had failed, and now would not".to_owned()),
+            _ if replayed.playback.unused_exchanges().any(is_write) => {
+                Err("it no longer makes its write".to_owned())
+            }
+            _ => {
+                take.result = outcome.json;
+                Ok(())
+            }
+        }
+    }
+}

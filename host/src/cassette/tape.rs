@@ -1,0 +1,251 @@
+//! A cassette as whole calls that can be changed, and the way back to a file.
+
+use std::{collections::HashSet, path::Path, sync::Arc};
+
+use anyhow::{Context, anyhow, ensure};
+use bytes::Bytes;
+use fortitape_interface::{Answer, FailureKind, Request, Target};
+use fortitape_tape::{
+    Cassette, Condition, Contents, Matcher, Recording, Writer,
+    format::{Call, Exchange, Outcome, Session, StoredRequest},
+};
+use fortitape_wire::{Route, Scope, mask::Masked};
+use jiff::Timestamp;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, value::RawValue};
+
+/// One cassette file.
+pub struct Tape {
+    pub(super) name: String,
+    pub(super) bytes: Bytes,
+    pub(super) cassette: Cassette,
+    condition: Condition,
+}
+
+/// A call with its session and its bodies.
+#[derive(Clone, PartialEq)]
+pub(super) struct Take {
+    pub session: Session,
+    pub tool: String,
+    pub arguments: Value,
+    pub started: Timestamp,
+    pub overlaps: u32,
+    pub entropy: String,
+    pub exchanges: Vec<(Request, Answer, u64)>,
+    pub interrupted: bool,
+    pub failed: bool,
+    pub result: String,
+    /// The positions of the exchanges that may have changed an appliance.
+    pub writes: Vec<usize>,
+    /// No call, but a write during which the recorder stopped.
+    pub is_unsettled: bool,
+}
+
+impl Tape {
+    pub fn open(path: &Path) -> anyhow::Result<Self> {
+        let name = path.display().to_string();
+        let bytes = std::fs::read(path).with_context(|| format!("cannot read the cassette {name}"))?;
+        Self::of(name, bytes.into())
+    }
+
+    pub(super) fn of(name: String, bytes: Bytes) -> anyhow::Result<Self> {
+        let mut cassette = Cassette::new(Matcher::default());
+        let condition = cassette.add(bytes.clone()).map_err(|error| anyhow!("{name} {error}"))?;
+        Ok(Self { name, bytes, cassette, condition })
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        (self.condition == Condition::Unfinished)
+            .then(|| format!("{} is not sealed; only its intact part is read", self.name))
+    }
+
+    /// Gives each JSON line to `on_line`, as it is stored.
+    pub fn each_line(&self, mut on_line: impl FnMut(&str) -> std::io::Result<()>) -> anyhow::Result<()> {
+        match Cassette::each_line(&self.bytes, |line| Ok(on_line(&String::from_utf8_lossy(line))?)) {
+            Err(fortitape_tape::Error::Io(error)) => Err(error.into()),
+            outcome => outcome.map_err(|error| self.named(error)),
+        }
+    }
+
+    /// Fails unless a call has this number, counting from 1.
+    pub(super) fn check_number(&self, number: u32) -> anyhow::Result<()> {
+        let calls = self.cassette.calls();
+        ensure!((1..=calls).contains(&number), "{} has no call {number}; it has {calls}", self.name);
+        Ok(())
+    }
+
+    pub(super) fn take(&self, number: u32) -> anyhow::Result<Take> {
+        let call = self.cassette.call(number).map_err(|error| self.named(error))?;
+        self.load(call, self.cassette.session_of(number))
+    }
+
+    /// The calls in order, and then the unsettled writes.
+    pub(super) fn takes(&self) -> impl Iterator<Item = anyhow::Result<Take>> {
+        let unsettled = match self.unsettled() {
+            Ok(takes) => takes.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        };
+        (0..self.cassette.calls()).map(|number| self.take(number)).chain(unsettled)
+    }
+
+    /// The content of each line that has this one key.
+    pub(super) fn lines_of<T: DeserializeOwned>(
+        &self,
+        key: &str,
+        mut on_content: impl FnMut(T),
+    ) -> anyhow::Result<()> {
+        self.each_line(|line| {
+            let fields: std::collections::HashMap<String, &RawValue> = serde_json::from_str(line)?;
+            if let Some(content) = fields.get(key) {
+                on_content(serde_json::from_str(content.get())?);
+            }
+            Ok(())
+        })
+    }
+
+    fn unsettled(&self) -> anyhow::Result<Vec<Take>> {
+        #[derive(Deserialize)]
+        struct Begun {
+            tool: String,
+            started: Timestamp,
+            request: Option<StoredRequest>,
+        }
+        if self.cassette.unsettled_writes().is_empty() {
+            return Ok(Vec::new());
+        }
+        let (mut ended, mut intents) = (HashSet::new(), Vec::new());
+        self.lines_of("call", |call: Begun| {
+            ended.insert((call.tool, call.started));
+        })?;
+        self.lines_of("intent", |intent: Begun| intents.push(intent))?;
+        intents.retain(|intent| !ended.contains(&(intent.tool.clone(), intent.started)));
+        let take = |Begun { tool, started, request }| {
+            let failure = FailureKind::OutcomeUnknown.because("The recorder stopped during this write.");
+            let request =
+                request.with_context(|| format!("{} has an intent without a request", self.name))?;
+            let call = Call {
+                tool,
+                arguments: Value::Null,
+                started,
+                overlaps: 0,
+                entropy: String::new(),
+                exchanges: vec![Exchange { request, outcome: Outcome::Failure(failure), ms: 0 }],
+                interrupted: true,
+                failed: true,
+                result: RawValue::NULL.to_owned(),
+            };
+            Ok(Take { is_unsettled: true, ..self.load(call, self.cassette.session())? })
+        };
+        intents.into_iter().map(take).collect()
+    }
+
+    fn load(&self, call: Call, session: &Arc<Session>) -> anyhow::Result<Take> {
+        let load = |it: &Exchange| Ok((self.cassette.request(it)?, self.cassette.answer(it)?, it.ms));
+        let exchanges = call.exchanges.iter().map(load).collect::<Result<_, _>>();
+        let mut take = Take {
+            session: Session::clone(session),
+            tool: call.tool,
+            arguments: call.arguments,
+            started: call.started,
+            overlaps: call.overlaps,
+            entropy: call.entropy,
+            exchanges: exchanges.map_err(|error| self.named(error))?,
+            interrupted: call.interrupted,
+            failed: call.failed,
+            result: call.result.get().to_owned(),
+            writes: Vec::new(),
+            is_unsettled: false,
+        };
+        let has_acted = |at: &usize| {
+            call.exchanges[*at].outcome.may_have_acted()
+                && take.route(&take.exchanges[*at].0).is_some_and(|route| !route.is_read())
+        };
+        take.writes = (0..call.exchanges.len()).filter(has_acted).collect();
+        Ok(take)
+    }
+
+    pub(super) fn named(&self, error: fortitape_tape::Error) -> anyhow::Error {
+        anyhow!("{} {error}", self.name)
+    }
+}
+
+impl Take {
+    pub fn target(&self, request: &Request) -> Option<&Target> {
+        self.session.targets.iter().find(|target| target.alias == request.target)
+    }
+
+    pub fn route(&self, request: &Request) -> Option<Route> {
+        self.target(request).map(|target| Route::of(target.product, request))
+    }
+
+    /// Each target that it may have changed, and which part.
+    pub fn effects(&self) -> Vec<(String, Scope)> {
+        let requests = self.writes.iter().map(|at| &self.exchanges[*at].0);
+        requests.filter_map(|request| Some((request.target.clone(), self.route(request)?.scope))).collect()
+    }
+
+    /// Whether such a write could have changed any of its answers.
+    pub fn depends_on(&self, target: &str, written: Scope) -> bool {
+        let own = self.exchanges.iter().filter(|(request, ..)| request.target == target);
+        own.filter_map(|(request, ..)| self.route(request))
+            .any(|route| !route.is_read() || written.affects(route.scope))
+    }
+
+    /// Whether a tool made its result, and would make it again.
+    pub fn can_run(&self) -> bool {
+        !self.interrupted && self.tool != Recording::HTTP
+    }
+}
+
+/// A new cassette, in memory. It gets only the bodies that its calls use.
+pub(super) struct Draft(Writer<Vec<u8>>);
+
+impl Draft {
+    pub fn new() -> anyhow::Result<Self> {
+        Ok(Self(Writer::new(Vec::new(), Contents::default(), Session::default())?))
+    }
+
+    pub fn calls(&self) -> u32 {
+        self.0.calls()
+    }
+
+    /// `calls_before` of the calls that are here had finished when this one began.
+    pub fn add(&mut self, take: Take, calls_before: u32) -> anyhow::Result<()> {
+        let stored = |(request, answer, ms)| (request, Masked::from_cassette(answer), ms);
+        let recording = Recording {
+            tool: take.tool,
+            arguments: Masked::from_cassette(take.arguments),
+            started: take.started,
+            calls_before,
+            entropy: take.entropy,
+            exchanges: take.exchanges.into_iter().map(stored).collect(),
+            interrupted: take.interrupted,
+        };
+        if take.is_unsettled {
+            let mut requests = recording.exchanges.iter().map(|(request, ..)| request);
+            return requests
+                .try_for_each(|request| self.0.intend(&recording.tool, recording.started, request))
+                .map_err(of_draft);
+        }
+        let result = if take.failed { Err(&*take.result) } else { Ok(&*take.result) };
+        self.record(&take.session, &recording, result)
+    }
+
+    pub fn record(
+        &mut self,
+        session: &Session,
+        recording: &Recording,
+        result: Result<&str, &str>,
+    ) -> anyhow::Result<()> {
+        self.0.switch_to(session);
+        self.0.record(recording, result).map_err(of_draft)
+    }
+
+    pub fn finish(self) -> anyhow::Result<Bytes> {
+        Ok(self.0.seal().map_err(of_draft)?.into())
+    }
+}
+
+fn of_draft(error: fortitape_tape::Error) -> anyhow::Error {
+    anyhow!("the new cassette {error}")
+}
