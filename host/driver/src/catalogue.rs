@@ -8,6 +8,7 @@ use std::{
 use anyhow::ensure;
 use fortitape_interface::{ErrorType, Target, ToolError, ToolInfo, did_you_mean};
 use fortitape_wire::Policy;
+use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::Tools;
 
@@ -40,7 +41,7 @@ impl Catalogue {
                 || self.targets.is_empty()
                 || self.targets.iter().any(|it| it.product == tool.product)
         };
-        let mut tools = self.tools.list()?;
+        let mut tools: Vec<ToolInfo> = parse(&self.tools.list()?)?;
         tools.retain(|tool| self.offers(tool).is_ok() && (self.is_named(tool) || has_target(tool)));
         Ok(tools)
     }
@@ -51,14 +52,14 @@ impl Catalogue {
         if let Some(tool) = described.get(name) {
             return Ok(tool.clone());
         }
-        let Some(tool) = self.tools.describe(name)? else {
+        let Some(json) = self.tools.describe(name)? else {
             let tools = self.list()?;
             return Err(ToolError::unknown_tool(
                 name,
                 &tools.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>(),
             ));
         };
-        Ok(described.entry(name.to_owned()).or_insert(Arc::new(tool)).clone())
+        Ok(described.entry(name.to_owned()).or_insert(Arc::new(parse(&json)?)).clone())
     }
 
     /// If the tool is not on offer, the error names the flag.
@@ -82,11 +83,18 @@ impl Catalogue {
 
 /// Fails on a name that is no toolset's.
 pub fn check_toolsets(tools: &dyn Tools, toolsets: &[String]) -> anyhow::Result<()> {
-    for name in toolsets.iter().filter(|name| ![DEFAULT, ALL].contains(&name.as_str())) {
-        let tools = tools.list()?;
-        let mut known: Vec<&str> =
-            tools.iter().map(|tool| tool.toolset.as_str()).chain([DEFAULT, ALL]).collect();
-        known.dedup();
+    /// Reading the schemas too would slow the start.
+    #[derive(Deserialize)]
+    struct Member {
+        toolset: String,
+    }
+    if toolsets.iter().all(|name| [DEFAULT, ALL].contains(&name.as_str())) {
+        return Ok(());
+    }
+    let tools: Vec<Member> = parse(&tools.list()?)?;
+    let mut known: Vec<&str> = tools.iter().map(|tool| tool.toolset.as_str()).chain([DEFAULT, ALL]).collect();
+    known.dedup();
+    for name in toolsets {
         let hint = did_you_mean(name, known.iter().copied());
         ensure!(
             known.contains(&name.as_str()),
@@ -95,4 +103,8 @@ pub fn check_toolsets(tools: &dyn Tools, toolsets: &[String]) -> anyhow::Result<
         );
     }
     Ok(())
+}
+
+fn parse<T: DeserializeOwned>(json: &str) -> Result<T, ToolError> {
+    serde_json::from_str(json).map_err(|error| ErrorType::InternalError.because(error.to_string()))
 }

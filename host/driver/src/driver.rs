@@ -14,9 +14,9 @@ const MAX_ARGUMENT_DEPTH: usize = 64;
 
 /// The exports of `wit/tools.wit`, however they are run.
 pub trait Tools: Sync {
-    fn list(&self) -> Result<Vec<ToolInfo>, ToolError>;
+    fn list(&self) -> Result<String, ToolError>;
 
-    fn describe(&self, name: &str) -> Result<Option<ToolInfo>, ToolError>;
+    fn describe(&self, name: &str) -> Result<Option<String>, ToolError>;
 
     /// Runs the call's tool, with the call as its host. The first error that the call returns must
     /// stop the tool, and is then the outer error.

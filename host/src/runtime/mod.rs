@@ -8,7 +8,7 @@ mod precompiled;
 use std::sync::OnceLock;
 
 use fortitape_driver::Call;
-use fortitape_interface::{ErrorType, ToolError, ToolInfo};
+use fortitape_interface::{ErrorType, ToolError};
 use limits::Limits;
 use wasmtime::{PoolConcurrencyLimitError, Store, component::Linker};
 
@@ -33,14 +33,12 @@ struct Guest {
 }
 
 impl fortitape_driver::Tools for Sandbox {
-    fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
-        let (json, _) = Runtime::shared()?.run(None, |tools, store| tools.call_list_tools(store));
-        serde_json::from_str(&json?).map_err(internal)
+    fn list(&self) -> Result<String, ToolError> {
+        Runtime::shared()?.run(None, |tools, store| tools.call_list_tools(store)).0
     }
 
-    fn describe(&self, name: &str) -> Result<Option<ToolInfo>, ToolError> {
-        let (json, _) = Runtime::shared()?.run(None, |tools, store| tools.call_describe_tool(store, name));
-        json?.map(|json| serde_json::from_str(&json)).transpose().map_err(internal)
+    fn describe(&self, name: &str) -> Result<Option<String>, ToolError> {
+        Runtime::shared()?.run(None, |tools, store| tools.call_describe_tool(store, name)).0
     }
 
     fn call(&self, call: Call) -> (Result<Result<String, String>, ToolError>, Call) {

@@ -6,20 +6,17 @@ use std::{
 };
 
 use fortitape_driver::{Call, Progress, Tools};
-use fortitape_interface::{Answer, ErrorType, Failure, FailureKind, Request, Target, ToolError, ToolInfo};
+use fortitape_interface::{Answer, Failure, FailureKind, Request, Target, ToolError};
 
 pub struct Linked;
 
 impl Tools for Linked {
-    fn list(&self) -> Result<Vec<ToolInfo>, ToolError> {
-        serde_json::from_str(&fortitape_core::list_tools()).map_err(internal)
+    fn list(&self) -> Result<String, ToolError> {
+        Ok(fortitape_core::list_tools())
     }
 
-    fn describe(&self, name: &str) -> Result<Option<ToolInfo>, ToolError> {
-        fortitape_core::describe_tool(name)
-            .map(|json| serde_json::from_str(&json))
-            .transpose()
-            .map_err(internal)
+    fn describe(&self, name: &str) -> Result<Option<String>, ToolError> {
+        Ok(fortitape_core::describe_tool(name))
     }
 
     fn call(&self, call: Call) -> (Result<Result<String, String>, ToolError>, Call) {
@@ -98,8 +95,4 @@ impl fortitape_core::Host for Latch {
 /// Of this kind, because no tool may tolerate it.
 fn stopped<T>() -> Result<T, Failure> {
     Err(FailureKind::NotRecorded.because("The call was stopped."))
-}
-
-fn internal(error: serde_json::Error) -> ToolError {
-    ErrorType::InternalError.because(error.to_string())
 }
