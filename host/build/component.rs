@@ -62,7 +62,7 @@ fn compile(out_dir: &Path, profile: &str) -> Result<Vec<u8>> {
         .args(["build", "--package", "fortitape-component", "--target", TARGET, "--profile", profile])
         .arg("--target-dir")
         .arg(&target_dir)
-        .env("CARGO_ENCODED_RUSTFLAGS", machine_independent_flags()?.join("\x1f"))
+        .env("CARGO_ENCODED_RUSTFLAGS", compiler_flags()?.join("\x1f"))
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .status()?;
     if !status.success() {
@@ -72,12 +72,14 @@ fn compile(out_dir: &Path, profile: &str) -> Result<Vec<u8>> {
     Ok(fs::read(target_dir.join(TARGET).join(profile).join("fortitape_component.wasm"))?)
 }
 
-/// Panic messages hold source paths, which would otherwise name this machine's folders.
-fn machine_independent_flags() -> Result<Vec<String>> {
+fn compiler_flags() -> Result<Vec<String>> {
     let cargo_home =
         env::var_os("CARGO_HOME").map(Into::into).or_else(|| Some(env::home_dir()?.join(".cargo")));
     let registries = cargo_home.and_then(|home| fs::read_dir(home.join("registry").join("src")).ok());
+    // Panic messages hold source paths, which would otherwise name this machine's folders.
     let mut flags = vec![format!("--remap-path-prefix={}=.", env::current_dir()?.display())];
+    // Growing the memory is a system call, which most calls then never need.
+    flags.push(format!("-Clink-arg=--initial-heap={}", 1 << 20));
     for registry in registries.into_iter().flatten() {
         flags.push(format!("--remap-path-prefix={}=crates", registry?.path().display()));
     }

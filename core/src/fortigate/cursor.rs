@@ -1,4 +1,4 @@
-//! Steps through JSON objects and arrays, leaving each key and value to serde_json.
+//! Steps through JSON objects and arrays, leaving all but plain strings to serde_json.
 //!
 //! A FortiOS row has up to 200 fields, and most of them hold the same default in every row. Once a
 //! row type has said that a field with some value means nothing to it, the same text in a later row
@@ -33,10 +33,14 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn value(&mut self) -> Result<Raw<'a>> {
-        let value = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(self.rest));
-        let value = value.map_err(|_| Malformed)?;
-        self.advance(value.get().len());
-        Ok(Raw::new(value))
+        let parse = || <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(self.rest));
+        let length = match plain_string_length(self.rest.as_bytes()) {
+            Some(length) => length,
+            None => parse().map_err(|_| Malformed)?.get().len(),
+        };
+        let value = Raw::new(&self.rest[..length]);
+        self.advance(length);
+        Ok(value)
     }
 
     /// Calls `item`, which must read one value, for each element of an array.
@@ -121,6 +125,23 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// With its quotes, if `json` starts with a string that has nothing to check. Nearly every key and
+/// value is one, and starting a parser for it costs more than this.
+fn plain_string_length(json: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 0xff;
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+    let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+    for (position, word) in json.strip_prefix(b"\"")?.as_chunks().0.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let marks = equal(word, b'"') | equal(word, b'\\') | below(word, b' ');
+        if marks != 0 {
+            let at = 1 + 8 * position + marks.trailing_zeros() as usize / 8;
+            return (json[at] == b'"').then_some(at + 1);
+        }
+    }
+    None
+}
+
 /// Members that did not matter, as they were written, found again by the text where they start.
 #[derive(Default)]
 struct Idle<'a>(Vec<&'a [u8]>);
@@ -183,10 +204,8 @@ mod tests {
         fn set(&mut self, key: &str, value: Raw) -> bool {
             let matters = !matches!(&*value.text(), "1" | "idle");
             if matters {
-                self.0.push((
-                    key.to_owned(),
-                    serde_json::from_str::<Value>(value.json().get()).unwrap().to_string(),
-                ));
+                self.0
+                    .push((key.to_owned(), serde_json::from_str::<Value>(value.json()).unwrap().to_string()));
             }
             matters
         }

@@ -269,7 +269,7 @@ impl<const IS_ALONE: bool> Fields for AnyRow<IS_ALONE> {
             _ => {}
         }
         self.0.sum.update(key.as_bytes());
-        self.0.sum.update(value.json().get().as_bytes());
+        self.0.sum.update(value.json().as_bytes());
         true
     }
 }

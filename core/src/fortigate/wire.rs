@@ -5,8 +5,6 @@
 
 use std::borrow::Cow;
 
-use serde_json::value::RawValue;
-
 use super::cursor::Cursor;
 
 /// Something that a JSON object is read into. Declare one with [`wire_row`].
@@ -46,16 +44,16 @@ pub(super) use wire_row;
 
 /// The JSON text of one value.
 #[derive(Clone, Copy)]
-pub struct Raw<'a>(&'a RawValue);
+pub struct Raw<'a>(&'a str);
 
 impl<'a> Raw<'a> {
-    pub fn new(json: &'a RawValue) -> Self {
+    pub fn new(json: &'a str) -> Self {
         Self(json)
     }
 
     /// Returns false, and leaves the field alone, if the value is as good as missing.
     pub fn read_into<T: FromRaw>(self, field: &mut T) -> bool {
-        let matters = Some(self.0.get()) != T::UNSET;
+        let matters = Some(self.0) != T::UNSET;
         if matters {
             *field = self.read();
         }
@@ -66,13 +64,13 @@ impl<'a> Raw<'a> {
         T::from_raw(self)
     }
 
-    pub fn json(self) -> &'a RawValue {
+    pub fn json(self) -> &'a str {
         self.0
     }
 
     /// A string's content, or a number or boolean as written. Anything else is empty.
     pub fn text(self) -> Cow<'a, str> {
-        let json = self.0.get();
+        let json = self.0;
         match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
             Some(plain) if !plain.contains('\\') => plain.into(),
             // Half a surrogate pair is valid JSON but no Rust string; it stays as it was escaped.
@@ -84,7 +82,7 @@ impl<'a> Raw<'a> {
 
     /// Whether this is one of FortiOS's ways to say "not set".
     pub fn is_blank(self) -> bool {
-        match self.0.get() {
+        match self.0 {
             r#""""# | r#""disable""# | "0" | "null" | r#""0.0.0.0 0.0.0.0""# => true,
             json => json.starts_with(['[', '{']) && json[1..].trim_ascii_start().len() == 1,
         }
@@ -97,7 +95,7 @@ impl<'a> Raw<'a> {
     }
 
     fn cursor(self) -> Cursor<'a> {
-        Cursor::new(self.0.get())
+        Cursor::new(self.0)
     }
 }
 

@@ -47,7 +47,7 @@ impl Address {
             matches!(key, "q_origin_key" | "uuid" | "clearpass-spt" | "obj-type" | "dirty" | "sdn-addr-type");
         let matters = !is_on_every_row && !value.is_blank();
         if matters {
-            self.other_values.extend([value.json().get(), "\n"]);
+            self.other_values.extend([value.json(), "\n"]);
         }
         matters
     }

@@ -1,7 +1,5 @@
 //! Firewall policies. Their order in the table is the order of evaluation.
 
-use serde_json::value::RawValue;
-
 use super::{first_set, is_on};
 use crate::fortigate::{
     api::{Family, Record},
@@ -43,9 +41,9 @@ wire_row! {
         source_internet: InternetServices,
         destination_internet: InternetServices,
         /// Other fields that are set and change what the policy matches.
-        conditions: Vec<(String, Box<RawValue>)>,
+        conditions: Vec<(String, String)>,
         /// Fields that are set and whose effect is not known here.
-        unknown: Vec<(String, Box<RawValue>)>,
+        unknown: Vec<(String, String)>,
     }
     else Policy::sort_other
 }
@@ -152,7 +150,7 @@ impl Policy {
     }
 
     /// The fields that are set and may change what it matches, in ways not known here.
-    pub fn strange_fields(&self) -> impl Iterator<Item = &(String, Box<RawValue>)> {
+    pub fn strange_fields(&self) -> impl Iterator<Item = &(String, String)> {
         self.unknown.iter().filter(|(key, _)| !names_profile(key) && !is_about_handling_elsewhere(key))
     }
 

@@ -89,7 +89,7 @@ impl Usage {
     fn keep_uses(&mut self, key: &str, value: Raw) -> bool {
         if key == "currently_using" {
             let uses: Vec<Use> = value.read();
-            let is_empty_list = value.json().get().starts_with('[') && value.is_blank();
+            let is_empty_list = value.json().starts_with('[') && value.is_blank();
             self.uses = (is_empty_list || !uses.is_empty()).then_some(uses);
         }
         key == "currently_using"

@@ -1,5 +1,3 @@
-use serde_json::value::RawValue;
-
 use super::prelude::*;
 use crate::{
     fortigate::model::{InternetServices, POLICIES, Policy},
@@ -139,9 +137,9 @@ impl PolicyView {
     }
 }
 
-fn as_object(fields: &[(String, Box<RawValue>)]) -> Object {
+fn as_object(fields: &[(String, String)]) -> Object {
     let value = |json: &str| serde_json::from_str(json).unwrap_or_else(|_| json.into());
-    fields.iter().map(|(name, json)| (name.clone(), value(json.get()))).collect()
+    fields.iter().map(|(name, json)| (name.clone(), value(json))).collect()
 }
 
 fn match_note(policy: &Policy) -> String {
