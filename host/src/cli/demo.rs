@@ -6,84 +6,66 @@ use serde_json::Value;
 use super::{Status, output};
 
 const SCRIPT: &str = include_str!("../../../recordings/demo.calls.jsonl");
-const WIDTH: usize = 110;
-const SHOWN_LINES: usize = 12;
-const SHOWN_ITEMS: usize = 3;
+
+/// The fields of each result that carry the story, as JSON pointers.
+fn highlights(tool: &str) -> &'static [&'static str] {
+    match tool {
+        "query_records" => &["/members/0/name", "/members/0/uuid"],
+        "get_record" => &["/status", "/sourceIp", "/destinationIp"],
+        "investigate_alert" => &["/summary/classification", "/summary/highlighted_summary"],
+        "find_device" => &["/devices/0/hostname", "/devices/0/mac", "/devices/0/ssid", "/devices/0/seen_in"],
+        "trace_flow" => &["/verdict", "/policy_id"],
+        _ => &["/@id"],
+    }
+}
 
 pub fn run() -> anyhow::Result<Status> {
     let toolbox = Toolbox::demo(Options::default())?;
     output::line(
-        "Every answer below is replayed from a recording of a synthetic company. There is no appliance and no network.",
+        "These answers are replayed from a recording of a synthetic company. There is no appliance.",
     )?;
     let steps = script::parse(SCRIPT)?;
     let noted = steps.iter().filter_map(|step| Some((step.note.as_ref()?, step)));
     for (position, (note, step)) in noted.enumerate() {
-        let words: Vec<String> =
-            step.arguments.iter().flatten().map(|(name, value)| format!(" {}", word(name, value))).collect();
+        let words: String = step.arguments.iter().flatten().map(|(name, value)| word(name, value)).collect();
         output::line(&format!(
-            "\n{}. {note}\n   $ fortitape call --demo {}{}",
+            "\n{}. {note}\n   $ fortitape call --demo {}{words}",
             position + 1,
-            step.tool,
-            words.concat()
+            step.tool
         ))?;
-        let mut lines = Vec::new();
-        outline(&toolbox.call(&step.tool, step.arguments())?, 0, &mut lines);
-        if lines.len() > SHOWN_LINES {
-            lines.splice(SHOWN_LINES.., ["…".to_owned()]);
-        }
-        lines.iter().try_for_each(|line| output::line(&format!("     {}", shorten(line))))?;
+        let result = toolbox.call(&step.tool, step.arguments())?;
+        let row = |pointer: &&str| {
+            let name = pointer.rsplit('/').next().unwrap_or_default();
+            [format!("     {name}"), result.pointer(pointer).map_or("(absent)".to_owned(), plain)]
+        };
+        output::table(&highlights(&step.tool).iter().map(row).collect::<Vec<_>>())?;
     }
     output::line(
-        "\nNext:\n  fortitape tools --demo     what else can be asked\n  fortitape mcp --demo       the same recording, for an agent\n  \
-         fortitape call --help      record your own appliance",
+        "\nEach command prints its whole result. The demo takes your own questions too:\n  \
+         fortitape tools --demo                  what can be asked\n  \
+         fortitape call --demo audit_firewall    shadowed rules and unused objects\n  \
+         fortitape mcp --demo                    the same recording, for an agent",
     )?;
     Ok(Status::Success)
 }
 
-/// `name=value`, quoted for a POSIX shell.
+/// ` name=value`, quoted for a POSIX shell.
 fn word(name: &str, value: &Value) -> String {
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "._-:/".contains(c));
-    if is_plain { format!("{name}={text}") } else { format!("{name}='{}'", text.replace('\'', r"'\''")) }
-}
-
-/// A line for each field, opening only what does not fit on one.
-fn outline(value: &Value, depth: usize, lines: &mut Vec<String>) {
-    let indent = "  ".repeat(depth);
-    for (name, field) in value.as_object().into_iter().flatten() {
-        let flat = format!("{indent}{name}: {}", flatten(field));
-        match field {
-            Value::Object(_) if flat.len() > WIDTH => {
-                lines.push(format!("{indent}{name}:"));
-                outline(field, depth + 1, lines);
-            }
-            Value::Array(items) if items.first().is_some_and(Value::is_object) => {
-                lines.push(format!("{indent}{name}:"));
-                lines.extend(
-                    items.iter().take(SHOWN_ITEMS).map(|item| format!("{indent}  - {}", flatten(item))),
-                );
-            }
-            _ => lines.push(flat),
-        }
+    let text = plain(value);
+    let needs_no_quotes = text.chars().all(|c| c.is_ascii_alphanumeric() || "._-:/,".contains(c));
+    if needs_no_quotes {
+        format!(" {name}={text}")
+    } else {
+        format!(" {name}='{}'", text.replace('\'', r"'\''"))
     }
 }
 
-fn flatten(value: &Value) -> String {
+fn plain(value: &Value) -> String {
     match value {
-        Value::String(text) => text.replace('\n', " "),
-        Value::Array(items) => format!("[{}]", items.iter().map(flatten).collect::<Vec<_>>().join(", ")),
-        Value::Object(fields) => fields
-            .iter()
-            .map(|(name, field)| format!("{name}: {}", flatten(field)))
-            .collect::<Vec<_>>()
-            .join(", "),
+        Value::String(text) => text.clone(),
+        Value::Array(items) if items.iter().all(Value::is_string) => {
+            items.iter().map(plain).collect::<Vec<_>>().join(",")
+        }
         other => other.to_string(),
-    }
-}
-
-fn shorten(line: &str) -> String {
-    match line.char_indices().nth(WIDTH) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line.to_owned(),
     }
 }

@@ -10,9 +10,12 @@ fn repository(path: &str) -> String {
 fn the_demo_tells_its_story_and_each_command_that_it_shows_gives_an_answer() {
     let user = User::new();
     let tour = user.run(&["demo"]).exits(0).stdout;
-    for fact in ["Critical", "fin-ws-07", "10.20.30.84", "comments"] {
+    for fact in
+        ["beaconing", "Malicious", "00:00:5e:00:53:84", "allowed", "policy_id  12", "/api/3/comments/"]
+    {
         assert!(tour.contains(fact), "{fact}: {tour}");
     }
+    assert!(!tour.contains("(absent)"), "{tour}");
     let commands: Vec<&str> =
         tour.lines().filter_map(|line| line.trim().strip_prefix("$ fortitape ")).collect();
     assert!(commands.len() >= 5);
