@@ -80,6 +80,8 @@ impl Miss {
 pub struct Playback {
     /// The recording of this very call, and which of its exchanges have been given out.
     own: Option<(Arc<Loaded>, Vec<bool>)>,
+    /// If the call was not recorded: its tool, and where it is in each recorded poll that it follows.
+    following: Option<(String, HashMap<Key, usize>)>,
     /// Given if it is no call, but one request of another client.
     lone: Option<Polls>,
     /// False if that request, made again, may get another answer without any write.
@@ -92,6 +94,21 @@ pub struct Playback {
 }
 
 impl Playback {
+    /// A wait with another time-out goes through the recorded wait's polls, so that it cannot end
+    /// sooner than it would have live. Any other tool gets the `latest` answer.
+    fn follow_poll(&mut self, timeline: &Timeline, key: &Key, (loaded, latest): Found) -> Found {
+        let is_same_wait = |tool: &str| tool == loaded.call.tool && loaded.steps[latest].route.is_read();
+        let Some((_, polled)) = self.following.as_mut().filter(|(tool, _)| is_same_wait(tool)) else {
+            return (loaded, latest);
+        };
+        let positions = loaded.positions(key);
+        let ahead = &positions[positions.partition_point(|position| Some(position) <= polled.get(key))..];
+        let next = ahead.iter().copied().find(|at| timeline.obstacle_from_own(&loaded, *at).is_none());
+        let position = next.map_or(latest, |next| next.min(latest));
+        polled.insert(*key, position);
+        (loaded, position)
+    }
+
     pub fn recording(&self) -> Option<&Call> {
         self.own.as_ref().map(|(loaded, _)| &loaded.call)
     }
@@ -146,7 +163,8 @@ impl Player {
             }
         }
         drop(state);
-        Ok(self.unrecorded_playback(self.end_time()?, name))
+        let following = Some((tool.to_owned(), HashMap::new()));
+        Ok(Playback { following, ..self.unrecorded_playback(self.end_time()?, name) })
     }
 
     /// When the last call was recorded. The clock of a call that was not recorded starts here.
@@ -202,7 +220,8 @@ impl Player {
             let mut state = self.state();
             let found = match self.own_exchange(&state.timeline, playback, &key) {
                 Some(own) => Ok(own),
-                None => self.any_exchange(&state.timeline, &key)?,
+                None => (self.any_exchange(&state.timeline, &key)?)
+                    .map(|latest| playback.follow_poll(&state.timeline, &key, latest)),
             };
             found.inspect(|found| state.take(found))
         };
@@ -217,11 +236,21 @@ impl Player {
 
     fn unrecorded_playback(&self, started: Timestamp, entropy: String) -> Playback {
         let session = self.cassette.session().clone();
-        Playback { own: None, lone: None, is_settled: true, session, started, entropy, recorded_at: started }
+        Playback {
+            own: None,
+            following: None,
+            lone: None,
+            is_settled: true,
+            session,
+            started,
+            entropy,
+            recorded_at: started,
+        }
     }
 
     fn own_playback(&self, loaded: Arc<Loaded>) -> Playback {
         Playback {
+            following: None,
             lone: None,
             is_settled: true,
             session: self.cassette.session_of(loaded.number).clone(),

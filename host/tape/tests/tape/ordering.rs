@@ -71,8 +71,14 @@ fn a_poll_advances_and_then_holds_between_calls_and_inside_one() {
     let mut writer = writer(Vec::new(), Contents::default());
     writer.record(&recording("wait", 0, &polls), Ok("{}")).unwrap();
     let player = Player::new(Cassette::open(writer.seal().unwrap()).unwrap());
-    let mut wait = player.begin("wait", &json!({})).unwrap();
-    assert_eq!(expected.map(|_| player.answer(&mut wait, &get(1)).unwrap().0.unwrap()), expected.map(reply));
+    for arguments in [json!({}), json!({"timeout": "not the recorded one"})] {
+        let mut wait = player.begin("wait", &arguments).unwrap();
+        assert_eq!(
+            expected.map(|_| player.answer(&mut wait, &get(1)).unwrap().0.unwrap()),
+            expected.map(reply)
+        );
+    }
+    assert_eq!(ask_as(&player, "another tool", &get(1)), Ok(reply("done")));
 }
 
 #[test]
