@@ -3,47 +3,36 @@
 //!
 //! Nothing here may let the order of a hash map reach a result or a request.
 
-mod arguments;
 mod evaluation;
 mod fortiai;
 mod fortiai_admin;
-mod fortigate;
-mod fortisoar;
-mod host;
-mod schema;
-mod snapshot;
-mod tool;
 mod yaml;
 
 use std::rc::Rc;
 
-use arguments::Arguments;
+pub use fortitape_base::host::Host;
+use fortitape_base::{
+    Result,
+    arguments::Arguments,
+    fortisoar, host, schema,
+    tool::{self, Entry, Runner},
+};
 use fortitape_interface::ToolError;
-pub use host::Host;
-use tool::{Entry, Runner};
 
-type Result<T, E = ToolError> = std::result::Result<T, E>;
-
-/// Every tool, in the order of the catalogue.
-const REGISTRY: &[&[Entry]] = &[
-    fortigate::TOOLS,
-    fortisoar::TOOLS,
-    fortiai::TOOLS,
-    fortiai_admin::TOOLS,
-    evaluation::TOOLS,
-    snapshot::TOOLS,
-];
-
-/// Taken out of the registry while compiling, so that a program which only runs tools does not
-/// also hold the code that describes them.
+/// This crate's tools. In the catalogue they follow those of the base.
+const REGISTRY: &[&[Entry]] = &[fortiai::TOOLS, fortiai_admin::TOOLS, evaluation::TOOLS];
 static RUNNERS: [Runner; tool::count(REGISTRY)] = tool::runners(REGISTRY);
 
 fn registry() -> impl Iterator<Item = &'static Entry> {
-    REGISTRY.iter().copied().flatten()
+    fortitape_base::REGISTRY.iter().chain(REGISTRY).copied().flatten()
+}
+
+fn runners() -> impl Iterator<Item = &'static Runner> {
+    fortitape_base::RUNNERS.iter().chain(&RUNNERS)
 }
 
 pub fn tool_names() -> impl Iterator<Item = &'static str> {
-    RUNNERS.iter().map(|runner| runner.name)
+    runners().map(|runner| runner.name)
 }
 
 /// The `list-tools` export.
@@ -68,7 +57,7 @@ pub fn call_described(
     description: Option<&str>,
     arguments: &str,
 ) -> Result<String, String> {
-    match RUNNERS.iter().find(|runner| runner.name == name).zip(description) {
+    match runners().find(|runner| runner.name == name).zip(description) {
         Some((runner, description)) => Arguments::check_described(arguments, description, runner.files)
             .and_then(|arguments| (runner.run)(host::Link::new(host), &arguments)),
         None => Err(ToolError::unknown_tool(name, &tool_names().collect::<Vec<_>>())),

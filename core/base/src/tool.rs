@@ -110,6 +110,8 @@ pub const fn count(registry: &[&[Entry]]) -> usize {
     }
 }
 
+/// Takes the runners out of a registry while compiling, so that a program which only runs tools
+/// does not also hold the code that describes them.
 pub const fn runners<const COUNT: usize>(mut registry: &[&[Entry]]) -> [Runner; COUNT] {
     let mut runners = [registry[0][0].runner; COUNT];
     let mut filled = 0;
