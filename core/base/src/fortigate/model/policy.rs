@@ -175,7 +175,7 @@ impl Policy {
             !["match-vip", "geoip-", "internet-service"].iter().any(|prefix| key.starts_with(prefix))
         };
         let fields = self.conditions.iter().filter(is_demand).chain(self.strange_fields());
-        let fields = fields.map(|(key, value)| format!("{key}={}", value.get()));
+        let fields = fields.map(|(key, value)| format!("{key}={value}"));
         fields.chain(Some(identity).filter(|identity| !identity.is_empty())).collect()
     }
 
