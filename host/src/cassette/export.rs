@@ -3,7 +3,7 @@
 use std::{io::Write, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use fortitape_interface::{Answer, Body, Pairs, Request, Target};
+use fortitape_interface::{Answer, Body, Pairs, Request, Target, relay};
 use fortitape_wire::notes;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -19,7 +19,8 @@ pub fn export(input: &Tape, sink: &mut dyn Write) -> anyhow::Result<usize> {
         let take = take?;
         clock = clock.max(take.started);
         for (request, answer, ms) in &take.exchanges {
-            let is_http = !notes::is_note(request) && !request.method.starts_with("MCP_");
+            let is_http =
+                !notes::is_note(request) && ![relay::POST, relay::DELETE].contains(&&*request.method);
             let Some(target) = take.target(request).filter(|_| is_http) else { continue };
             let entry = json!({
                 "startedDateTime": format!("{clock:.3}"),
