@@ -80,6 +80,8 @@ fn compiler_flags() -> Result<Vec<String>> {
     let mut flags = vec![format!("--remap-path-prefix={}=.", env::current_dir()?.display())];
     // Growing the memory is a system call, which most calls then never need.
     flags.push(format!("-Clink-arg=--initial-heap={}", 1 << 20));
+    // Otherwise every call and address is padded to five bytes.
+    flags.push("-Clink-arg=--compress-relocations".to_owned());
     for registry in registries.into_iter().flatten() {
         flags.push(format!("--remap-path-prefix={}=crates", registry?.path().display()));
     }

@@ -84,7 +84,26 @@ fn read(root: &Path, skip: &[String]) -> anyhow::Result<Value> {
         ensure!(bytes <= MAX_BYTES, "holds over {} MiB", MAX_BYTES >> 20);
         let content =
             fs::read(entry.path()).with_context(|| format!("holds '{name}', which cannot be read"))?;
+        if let Some(inner) = dotenv_in_zip(&content) {
+            bail!(
+                "holds '{inner}' inside the zip '{name}', which a recording would keep; remove it, or give a folder"
+            );
+        }
         files.insert(name, BASE64_STANDARD.encode(content).into());
     }
     Ok(json!({"name": root.file_name().unwrap_or_default().to_string_lossy(), "files": files}))
+}
+
+/// A zip is passed on whole, so a file of secrets in it cannot just be skipped.
+fn dotenv_in_zip(bytes: &[u8]) -> Option<String> {
+    let archive = rawzip::ZipArchive::from_slice(bytes).ok()?;
+    let mut entries = archive.entries();
+    while let Ok(Some(entry)) = entries.next_entry() {
+        let path = String::from_utf8_lossy(entry.file_path().as_bytes());
+        let name = path.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
+        if name.starts_with(".env") || name.ends_with(".env") {
+            return Some(path.into_owned());
+        }
+    }
+    None
 }

@@ -152,7 +152,7 @@ fn a_zip_from_a_file_manager_is_tidied_before_it_is_sent() {
     let info = json!({"name": "greeter", "label": "", "agentclass": "A", "category": "", "publisher": ""})
         .to_string();
     for top in ["", "Greeter copy\\"] {
-        let paths = ["info.json", "agent.py", ".ENV"].map(|name| format!("{top}{name}"));
+        let paths = ["info.json", "agent.py", "agent.pyc"].map(|name| format!("{top}{name}"));
         let entries = [
             (&*paths[0], FILE, info.as_bytes()),
             (&*paths[1], FILE, b"class A: pass"),
@@ -163,6 +163,14 @@ fn a_zip_from_a_file_manager_is_tidied_before_it_is_sent() {
         site.run("agent import a.zip --replace").exits(0);
         assert_eq!(site.soar.agent_files("greeter"), ["greeter/agent.py", "greeter/info.json"]);
     }
+}
+
+#[test]
+fn a_zip_that_holds_a_dotenv_is_refused_before_it_can_be_recorded() {
+    let site = Site::new();
+    site.user.write("a.zip", zip(&[("greeter/agent.py", FILE, b""), ("greeter\\.ENV", FILE, b"KEY=1")]));
+    site.run("agent import a.zip").exits(1).says(".ENV' inside the zip 'a.zip'");
+    assert!(site.lab.requests().is_empty());
 }
 
 #[test]
