@@ -7,7 +7,11 @@ fn main() -> io::Result<()> {
     let mut table = String::new();
     for name in fortitape_core::tool_names() {
         let description = fortitape_core::describe_tool(name).expect("every tool has a description");
-        let _ = writeln!(table, "({name:?}, {description:?}),");
+        let signature = fortitape_core::signature(name).expect("every tool has a signature");
+        let _ = writeln!(
+            table,
+            "Described {{ name: {name:?}, description: {description:?}, signature: {signature:?} }},"
+        );
     }
     println!("cargo::rerun-if-changed=build.rs");
     let out_dir = env::var_os("OUT_DIR").expect("cargo sets it");

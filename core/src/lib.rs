@@ -13,11 +13,11 @@ use std::rc::Rc;
 pub use fortitape_base::host::Host;
 use fortitape_base::{
     Result,
-    arguments::Arguments,
+    arguments::{self, Arguments},
     fortisoar, host, schema,
     tool::{self, Entry, Runner},
 };
-use fortitape_interface::ToolError;
+use fortitape_interface::{ToolError, ToolInfo};
 
 /// This crate's tools. In the catalogue they follow those of the base.
 const REGISTRY: &[&[Entry]] = &[fortiai::TOOLS, fortiai_admin::TOOLS, evaluation::TOOLS];
@@ -42,23 +42,32 @@ pub fn list_tools() -> String {
 
 /// The `describe-tool` export.
 pub fn describe_tool(name: &str) -> Option<String> {
-    registry().find(|entry| entry.runner.name == name).map(|entry| tool::to_json(&(entry.describe)()))
+    info(name).map(|info| tool::to_json(&info))
+}
+
+/// What [`call_with_signature`] needs to know of a tool's arguments.
+pub fn signature(name: &str) -> Option<String> {
+    info(name).map(|info| arguments::signature(&info.input_schema))
+}
+
+fn info(name: &str) -> Option<ToolInfo> {
+    registry().find(|entry| entry.runner.name == name).map(|entry| (entry.describe)())
 }
 
 /// The `call-tool` export.
 pub fn call_tool(host: Rc<dyn Host>, name: &str, arguments: &str) -> Result<String, String> {
-    call_described(host, name, describe_tool(name).as_deref(), arguments)
+    call_with_signature(host, name, signature(name).as_deref(), arguments)
 }
 
-/// [`call_tool`], given what [`describe_tool`] returns for that name.
-pub fn call_described(
+/// [`call_tool`], given what [`signature`] returns for that name.
+pub fn call_with_signature(
     host: Rc<dyn Host>,
     name: &str,
-    description: Option<&str>,
+    signature: Option<&str>,
     arguments: &str,
 ) -> Result<String, String> {
-    match runners().find(|runner| runner.name == name).zip(description) {
-        Some((runner, description)) => Arguments::check_described(arguments, description, runner.files)
+    match runners().find(|runner| runner.name == name).zip(signature) {
+        Some((runner, signature)) => Arguments::check(arguments, signature, runner.files)
             .and_then(|arguments| (runner.run)(host::Link::new(host), &arguments)),
         None => Err(ToolError::unknown_tool(name, &tool_names().collect::<Vec<_>>())),
     }

@@ -1,32 +1,28 @@
 //! Checks a call's arguments against the tool's schema, so that each mistake is named.
 
 use fortitape_interface::{ErrorType, ToolError, did_you_mean};
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::Value;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use crate::{Result, schema::Object};
 
 pub struct Arguments(Value);
 
-impl Arguments {
-    /// As [`Self::check`], against the input schema in a tool's description.
-    pub fn check_described(json: &str, description: &str, files: &[(&str, &[&str])]) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Description {
-            input_schema: Object,
-        }
-        let Description { input_schema } = serde_json::from_str(description).map_err(|error| {
-            ErrorType::InternalError.because(format!("The tool's description is unreadable: {error}."))
-        })?;
-        Self::check(json, &input_schema, files)
-    }
+/// The part of an input schema that [`Arguments::check`] reads, as JSON.
+pub fn signature(input_schema: &Object) -> String {
+    let declared = input_schema["properties"].as_object().into_iter().flatten();
+    let types: Object = declared.map(|(name, schema)| (name.clone(), schema["type"].clone())).collect();
+    json!({"types": types, "required": input_schema.get("required")}).to_string()
+}
 
+impl Arguments {
     /// `files` are the arguments whose path the host has replaced with content.
-    pub fn check(json: &str, schema: &Object, files: &[(&str, &[&str])]) -> Result<Self> {
-        let mut given: Object = serde_json::from_str(json).map_err(|error| {
+    pub fn check(json: &str, signature: &str, files: &[(&str, &[&str])]) -> Result<Self> {
+        let signature = fortitape_json::value(signature).expect("a signature is JSON");
+        let mut given: Object = fortitape_json::object(json).map_err(|error| {
             ErrorType::TypeError.because(format!("Arguments must be a JSON object: {error}."))
         })?;
-        let declared = &schema["properties"];
+        let declared = &signature["types"];
         let names = || declared.as_object().into_iter().flatten().map(|(name, _)| name.as_str());
         let mistake = |problem: String| -> ToolError {
             let names: Vec<&str> = names().collect();
@@ -42,7 +38,7 @@ impl Arguments {
         }
         // Models send null for an argument that they mean to leave out.
         given.retain(|_, value| !value.is_null());
-        let required = schema.get("required").and_then(Value::as_array).into_iter().flatten();
+        let required = signature["required"].as_array().into_iter().flatten();
         let missing: Vec<&str> =
             required.filter_map(Value::as_str).filter(|name| !given.contains_key(*name)).collect();
         if !missing.is_empty() {
@@ -50,7 +46,7 @@ impl Arguments {
         }
         for (name, value) in &given {
             let is_file = files.iter().any(|(argument, _)| argument == name);
-            if let Some(expected) = declared[name]["type"].as_str()
+            if let Some(expected) = declared[name].as_str()
                 && !is_file
                 && !has_type(value, expected)
             {

@@ -1,5 +1,5 @@
 //! What a tool is, and the tools that read large tables. They have a crate of their own so that
-//! the component can optimise them for speed and the rest for size. Use `fortitape-core`.
+//! the component can optimise the other tools harder for size. Use `fortitape-core`.
 
 pub mod arguments;
 mod fortigate;

@@ -8,27 +8,34 @@ use fortitape_interface::{Answer, Failure, Request, Target};
 wit_bindgen::generate!({ path: "../../wit", world: "tools" });
 fortitape_interface::convert_bindings!(wit);
 
-/// Each tool's name and description, from the build script.
-static CATALOGUE: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
+struct Described {
+    name: &'static str,
+    description: &'static str,
+    signature: &'static str,
+}
 
-fn description(name: &str) -> Option<&'static str> {
-    CATALOGUE.iter().find(|(known, _)| *known == name).map(|(_, description)| *description)
+/// From the build script.
+static CATALOGUE: &[Described] = include!(concat!(env!("OUT_DIR"), "/catalogue.rs"));
+
+fn described(name: &str) -> Option<&'static Described> {
+    CATALOGUE.iter().find(|tool| tool.name == name)
 }
 
 struct Component;
 
 impl Guest for Component {
     fn list_tools() -> String {
-        format!("[{}]", CATALOGUE.iter().map(|(_, description)| *description).collect::<Vec<_>>().join(","))
+        format!("[{}]", CATALOGUE.iter().map(|tool| tool.description).collect::<Vec<_>>().join(","))
     }
 
     fn describe_tool(name: String) -> Option<String> {
-        description(&name).map(str::to_owned)
+        described(&name).map(|tool| tool.description.to_owned())
     }
 
     fn call_tool(name: String, arguments: String) -> Result<String, String> {
         std::panic::set_hook(Box::new(|panic| wit::crashed(&panic.to_string())));
-        fortitape_core::call_described(Rc::new(Imports), &name, description(&name), &arguments)
+        let signature = described(&name).map(|tool| tool.signature);
+        fortitape_core::call_with_signature(Rc::new(Imports), &name, signature, &arguments)
     }
 }
 

@@ -39,6 +39,16 @@ fn every_bundled_recording_verifies() {
     assert!(ran.stdout.lines().all(|line| line.ends_with("0 different, 0 skipped, 0 unused")), "{ran:?}");
 }
 
+/// The fixture is synthetic and was written by release 0.1.0. It must never be recorded again.
+#[test]
+fn a_cassette_of_format_1_opens_whole_and_can_be_added_to() {
+    let (_, _lab, user) = firewall();
+    user.write(CASSETTE, std::fs::read(repository("tests/fixtures/format-1.jsonl.zst")).unwrap());
+    assert!(user.run(&["verify", CASSETTE]).exits(0).stdout.contains("6 same, 0 different, 0 skipped"));
+    user.clone().env("FORTIGATE_NAME", "later").with(RECORD).script(&[arp()]).exits(0);
+    assert!(user.run(&["verify", CASSETTE]).exits(0).stdout.contains("7 same"));
+}
+
 #[test]
 fn the_reference_page_is_current() {
     let page = User::new()

@@ -4,13 +4,12 @@
 //! what they match, and `tools` decide what a caller sees of them.
 
 mod api;
-mod cursor;
 mod listing;
 mod model;
 mod net;
 mod rules;
 pub(crate) mod snapshot;
 mod tools;
-mod wire;
 
+use fortitape_json as wire;
 pub use tools::TOOLS;

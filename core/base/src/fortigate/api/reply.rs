@@ -4,10 +4,7 @@ use fortitape_interface::Response;
 use serde::de::IgnoredAny;
 
 use super::{Record, status::Fault};
-use crate::fortigate::{
-    cursor::{Cursor, Malformed},
-    wire::{Fields, Rows, wire_row},
-};
+use crate::fortigate::wire::{Cursor, Fields, Malformed, Rows, wire_row};
 
 wire_row! {
     /// What a reply says around its `results`.

@@ -88,13 +88,33 @@ impl Reply {
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        self.check()?;
-        serde_json::from_str(&self.response.body.to_text())
-            .map_err(|error| self.unexpected(&error.to_string()))
+        self.parsed_by(|json| serde_json::from_str(json))
     }
 
     pub fn object(&self) -> Result<Object> {
-        self.json()
+        self.parsed_by(fortitape_json::object)
+    }
+
+    /// A page of whole records. Their tree is built once and then only moved.
+    pub fn records(&self) -> Result<Collection<Object>> {
+        let mut page = self.object()?;
+        let members = page.get_mut("hydra:member").and_then(Value::as_array_mut).map(std::mem::take);
+        let bare: Collection<Object> =
+            serde_json::from_value(page.into()).map_err(|error| self.unexpected(&error.to_string()))?;
+        Ok(Collection { members: self.objects(members.unwrap_or_default())?, ..bare })
+    }
+
+    fn objects(&self, rows: Vec<Value>) -> Result<Vec<Object>> {
+        let object = |row| match row {
+            Value::Object(row) => Ok(row),
+            _ => Err(self.unexpected("a row is not an object")),
+        };
+        rows.into_iter().map(object).collect()
+    }
+
+    fn parsed_by<T>(&self, parse: fn(&str) -> serde_json::Result<T>) -> Result<T> {
+        self.check()?;
+        parse(&self.response.body.to_text()).map_err(|error| self.unexpected(&error.to_string()))
     }
 
     /// An object that has an identity, as every record does.
@@ -108,7 +128,7 @@ impl Reply {
 
     /// A list, bare or in any of the envelopes that the workflow and AI services use.
     pub fn rows(&self) -> Result<Vec<Object>> {
-        let list = match self.json()? {
+        let list = match self.parsed_by(fortitape_json::value)? {
             Value::Object(envelope) if envelope.is_empty() => return Ok(Vec::new()),
             Value::Object(mut envelope) => {
                 let list =
@@ -117,9 +137,11 @@ impl Reply {
             }
             bare => bare,
         };
-        let rows: Option<_> =
-            serde_json::from_value(list).map_err(|error| self.unexpected(&error.to_string()))?;
-        Ok(rows.unwrap_or_default())
+        match list {
+            Value::Array(rows) => self.objects(rows),
+            Value::Null => Ok(Vec::new()),
+            _ => Err(self.unexpected("it holds no list")),
+        }
     }
 
     /// The members of this page and of those after it: the appliance may serve fewer than asked for.

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     Result,
     fortisoar::{
-        api::{Collection, FortiSoar, reload_on_miss},
+        api::{FortiSoar, reload_on_miss},
         input::{check_limit, count, given, unusable},
         modules::Catalogue,
     },
@@ -78,7 +78,7 @@ impl Paging {
 
     fn read(&self, api: &FortiSoar, module: ModuleName, request: Request) -> Result<Page> {
         let request = request.with_query("$limit", self.limit).with_query("$page", self.page);
-        let found: Collection<Object> = api.read(request)?.json()?;
+        let found = api.read(request)?.records()?;
         let through_this_page = u64::from(self.page) * u64::from(self.limit);
         let has_next = found.links_to_next() || found.total.is_some_and(|total| through_this_page < total);
         let members = self.view.records(api, module.as_str(), found.members)?;

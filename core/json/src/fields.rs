@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use super::cursor::Cursor;
+use crate::Cursor;
 
 /// Something that a JSON object is read into. Declare one with [`wire_row`].
 pub trait Fields {
@@ -16,6 +16,7 @@ pub trait Fields {
 /// Declares a struct with the wire name of each field. A missing field keeps its default. Fields
 /// that are not listed are dropped, or passed to the function that follows `else`, which returns
 /// what [`Fields::set`] does.
+#[macro_export]
 macro_rules! wire_row {
     (
         $(#[$doc:meta])*
@@ -30,8 +31,8 @@ macro_rules! wire_row {
             $($(#[$field_doc])* pub $field: $type,)*
         }
 
-        impl $crate::fortigate::wire::Fields for $name {
-            fn set(&mut self, key: &str, value: $crate::fortigate::wire::Raw) -> bool {
+        impl $crate::Fields for $name {
+            fn set(&mut self, key: &str, value: $crate::Raw) -> bool {
                 match key {
                     $($($($key)|+ => value.read_into(&mut self.$field),)?)*
                     _ => false $(|| $other(self, key, value))?,
@@ -40,7 +41,6 @@ macro_rules! wire_row {
         }
     };
 }
-pub(super) use wire_row;
 
 /// The JSON text of one value.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::wire::{Fields, Raw, Rows};
+use crate::{Fields, Raw, Rows};
 
 /// The text is not JSON, or not of the shape that was asked for.
 pub struct Malformed;

@@ -1,0 +1,19 @@
+//! Where a call's time goes. This is a crate of its own so that the component can optimise it for
+//! speed and the tools for size; for the same reason, little here is generic.
+
+mod cursor;
+mod fields;
+
+pub use cursor::{Cursor, Malformed};
+pub use fields::{Fields, FromRaw, Raw, Rows};
+use serde_json::{Map, Result, Value};
+
+#[inline(never)]
+pub fn value(json: &str) -> Result<Value> {
+    serde_json::from_str(json)
+}
+
+#[inline(never)]
+pub fn object(json: &str) -> Result<Map<String, Value>> {
+    serde_json::from_str(json)
+}
