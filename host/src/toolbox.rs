@@ -71,6 +71,7 @@ pub struct Toolbox {
 impl Toolbox {
     /// Talks to appliances, and with `record` also writes a cassette.
     pub fn live(settings: Settings, record: Option<Record>, options: Options) -> anyhow::Result<Self> {
+        Sandbox::load_in_background();
         let choices = options.choices()?;
         let live = Arc::new(Live::new(settings, record, &choices, options.mcp_origins.clone())?);
         let driver = Driver::new(&Sandbox, Backend::Live(live.clone()), &choices);
@@ -87,6 +88,7 @@ impl Toolbox {
 
     /// Answers from cassettes. It reads no settings and opens no socket.
     pub fn replay(cassettes: &[impl AsRef<Path>], options: Options) -> anyhow::Result<Self> {
+        Sandbox::load_in_background();
         let read = |path: &Path| {
             let bytes = std::fs::read(path)
                 .with_context(|| format!("cannot read the cassette {}", path.display()))?;
@@ -100,6 +102,7 @@ impl Toolbox {
 
     /// Answers from the bundled recordings of a synthetic company, and simulates.
     pub fn demo(options: Options) -> anyhow::Result<Self> {
+        Sandbox::load_in_background();
         let options = Options { simulate: true, ..options };
         Self::replay_bytes(vec![("the demo".to_owned(), Bytes::from_static(DEMO))], options)
     }

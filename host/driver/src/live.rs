@@ -27,7 +27,7 @@ pub trait Live: Send + Sync {
 }
 
 /// One call's way to the appliances.
-pub trait LiveCall {
+pub trait LiveCall: Send {
     /// Sends what the policy has passed. Each answer comes with the milliseconds that it took.
     /// Cancelling may drop a batch of reads, and then there are no answers. A write always finishes.
     fn send(

@@ -77,14 +77,16 @@ pub struct CallResult {
     pub meta: Map<String, Value>,
 }
 
+impl CallResult {
+    pub fn as_text(Outcome { json, error, provenance }: Outcome) -> Self {
+        Self { text: json, structured: None, is_error: error.is_some(), meta: meta(provenance) }
+    }
+}
+
 impl From<Outcome> for CallResult {
-    fn from(Outcome { json, error, provenance }: Outcome) -> Self {
-        Self {
-            structured: error.is_none().then(|| serde_json::from_str(&json).ok()).flatten(),
-            text: json,
-            is_error: error.is_some(),
-            meta: meta(provenance),
-        }
+    fn from(outcome: Outcome) -> Self {
+        let structured = outcome.error.is_none().then(|| serde_json::from_str(&outcome.json).ok()).flatten();
+        Self { structured, ..Self::as_text(outcome) }
     }
 }
 

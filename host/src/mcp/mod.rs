@@ -15,7 +15,7 @@ pub use handler::describe;
 use rmcp::{ServiceExt, service::ServerInitializeError};
 use tokio_util::sync::CancellationToken;
 
-use crate::Toolbox;
+use crate::{Toolbox, runtime::Sandbox};
 
 pub enum Transport {
     Stdio,
@@ -34,7 +34,10 @@ pub fn serve(
     stop: &CancellationToken,
 ) -> anyhow::Result<usize> {
     let handler = Handler::new(toolbox.clone(), stop.child_token());
-    let executor = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let executor = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .on_thread_park(Sandbox::use_idle_time)
+        .build()?;
     let served = executor.block_on(async {
         match transport {
             Transport::Stdio => serve_stdio(handler.clone(), stop).await,
@@ -49,10 +52,16 @@ pub fn serve(
     served.map(|()| handler.misses.load(Ordering::Relaxed))
 }
 
-async fn serve_stdio(handler: Handler, stop: &CancellationToken) -> anyhow::Result<()> {
-    match handler.serve_with_ct(stdio::transport(), stop.child_token()).await {
-        Ok(service) => Ok(service.waiting().await.map(drop)?),
+async fn serve_stdio(mut handler: Handler, stop: &CancellationToken) -> anyhow::Result<()> {
+    handler.leaves_structure_to_transport = true;
+    let (transport, writer) = stdio::open();
+    let writer = tokio::spawn(writer);
+    let served = match handler.serve_with_ct(transport, stop.child_token()).await {
+        Ok(service) => service.waiting().await.map(drop).map_err(Into::into),
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
         Err(error) => Err(error.into()),
-    }
+    };
+    // A client that has gone needs no more replies.
+    let _ = stop.run_until_cancelled(writer).await;
+    served
 }

@@ -5,7 +5,10 @@ mod imports;
 mod limits;
 mod precompiled;
 
-use std::sync::OnceLock;
+use std::{
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
+    thread,
+};
 
 use fortitape_driver::Call;
 use fortitape_interface::{ErrorType, ToolError};
@@ -22,14 +25,41 @@ pub struct Sandbox;
 
 struct Runtime {
     linked: ToolsPre<Guest>,
+    spare: Mutex<Spare>,
+}
+
+/// The work of a call that a server can do while it waits for the next one.
+#[derive(Default)]
+struct Spare {
+    fresh: Option<(Store<Guest>, Tools)>,
+    used: Option<Store<Guest>>,
 }
 
 /// The state of one instance.
+#[derive(Default)]
 struct Guest {
     /// None while the component only describes its tools.
     call: Option<Call>,
     limits: Limits,
     panic_message: Option<String>,
+}
+
+impl Sandbox {
+    /// Loads the component while the caller opens its cassettes or settings.
+    pub fn load_in_background() {
+        // Without a thread, or after an error, the first call loads it or reports why not.
+        let _ = thread::Builder::new().spawn(|| Runtime::shared().map(drop));
+    }
+
+    /// Wipes the instance of the last call and makes one for the next.
+    pub fn use_idle_time() {
+        let Ok(runtime) = Runtime::shared() else { return };
+        let mut spare = runtime.spare();
+        spare.used = None;
+        if spare.fresh.is_none() {
+            spare.fresh = runtime.instantiate().ok();
+        }
+    }
 }
 
 impl fortitape_driver::Tools for Sandbox {
@@ -67,16 +97,15 @@ impl Runtime {
         let mut linker = Linker::new(engine);
         imports::add(&mut linker, &component)?;
         limits::start_clock(engine)?;
-        Ok(Self { linked: ToolsPre::new(linker.instantiate_pre(&component)?)? })
+        Ok(Self { linked: ToolsPre::new(linker.instantiate_pre(&component)?)?, spare: Mutex::default() })
     }
 
-    fn run<T>(
-        &self,
-        call: Option<Call>,
-        export: impl FnOnce(&Tools, &mut Store<Guest>) -> wasmtime::Result<T>,
-    ) -> (Result<T, ToolError>, Option<Call>) {
-        let mut store =
-            Store::new(self.linked.engine(), Guest { call, limits: Limits::default(), panic_message: None });
+    fn spare(&self) -> MutexGuard<'_, Spare> {
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn instantiate(&self) -> wasmtime::Result<(Store<Guest>, Tools)> {
+        let mut store = Store::new(self.linked.engine(), Guest::default());
         store.limiter(|guest| &mut guest.limits);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|mut store| {
@@ -84,8 +113,28 @@ impl Runtime {
             guest.call.as_ref().map(Call::check_cancelled).transpose()?;
             guest.limits.on_tick()
         });
-        let result = self.linked.instantiate(&mut store).and_then(|tools| export(&tools, &mut store));
-        let Guest { call, panic_message, .. } = store.into_data();
+        let tools = self.linked.instantiate(&mut store)?;
+        Ok((store, tools))
+    }
+
+    fn run<T>(
+        &self,
+        mut call: Option<Call>,
+        export: impl FnOnce(&Tools, &mut Store<Guest>) -> wasmtime::Result<T>,
+    ) -> (Result<T, ToolError>, Option<Call>) {
+        let Spare { fresh, used } = std::mem::take(&mut *self.spare());
+        drop(used);
+        let is_server = fresh.is_some();
+        let mut panic_message = None;
+        let result = fresh.map_or_else(|| self.instantiate(), Ok).and_then(|(mut store, tools)| {
+            store.data_mut().call = call.take();
+            let result = export(&tools, &mut store);
+            Guest { call, panic_message, .. } = std::mem::take(store.data_mut());
+            if is_server {
+                self.spare().used = Some(store);
+            }
+            result
+        });
         let explain = |trap: wasmtime::Error| match trap.downcast::<ToolError>() {
             Ok(stop) => stop,
             Err(full) if full.is::<PoolConcurrencyLimitError>() => ErrorType::LimitExceeded.because(format!(
