@@ -13,6 +13,12 @@ pub fn coerce(tool: &ToolInfo, arguments: &mut Value) {
         {
             *value = read;
         }
+        // JSON Schema counts 5.0 as an integer, and some providers send every number that way.
+        if declared[name]["type"] == "integer"
+            && let Some(whole) = value.as_f64().filter(|it| value.is_f64() && *it == (*it as i64) as f64)
+        {
+            *value = (whole as i64).into();
+        }
     }
 }
 

@@ -104,7 +104,7 @@ fn key_value_arguments_take_their_type_from_the_schema() {
         user.run(&["call", "list_policies", "limit=2", "enabled_only=True", r#"{"offset": 1}"#]).exits(0);
     assert_eq!(
         typed.stdout,
-        user.call("list_policies", json!({"limit": 2, "enabled_only": true, "offset": 1})).stdout
+        user.call("list_policies", json!({"limit": 2.0, "enabled_only": true, "offset": 1})).stdout
     );
     assert_eq!(user.run(&["call", "search_config", "term=443"]).ok()["term"], "443");
 }
@@ -115,6 +115,7 @@ fn wrong_arguments_exit_2_and_name_the_way_out() {
     for (words, cause) in [
         (&["list_policies", "limt=2"][..], "Did you mean 'limit'?"),
         (&["list_policies", "limit=two"], "'limit' must be of type integer"),
+        (&["list_policies", "limit=1.5"], "'limit' must be of type integer"),
         (&["list_policies", "limit=1", "limit=2"], "given twice"),
         (&["list_policies", "{limit: 2}"], "use key=value"),
         (&["list_policies", "[]"], "must be an object"),
