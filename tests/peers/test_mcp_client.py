@@ -12,7 +12,9 @@ from mcp.client.streamable_http import streamable_http_client
 from support import connect, fortitape, isolated, lab, stdio
 
 MCP_TOKEN = "synthetic-mcp-token"
-REQUIRED_ARGUMENTS = {"term": "finance", "object_name": "dc-01", "query": "fin-ws-07"}
+REQUIRED_ARGUMENTS = {"term": "finance", "object_name": "dc-01", "query": "fin-ws-07", "policy_id": 12}
+# Its schema requires nothing, since a list of flows can take the place of these.
+OTHER_ARGUMENTS = {"trace_flow": {"source": "10.20.30.84", "destination": "203.0.113.66", "protocol": "ping"}}
 
 
 @pytest.fixture(scope="module")
@@ -65,8 +67,9 @@ def test_every_tool_has_valid_schemas_and_a_result_that_fits_them(session):
         Draft202012Validator.check_schema(tool.input_schema)
         Draft202012Validator.check_schema(tool.output_schema)
         required = tool.input_schema.get("required", [])
+        arguments = {argument: REQUIRED_ARGUMENTS[argument] for argument in required}
         # The client raises if the result does not fit the output schema.
-        result = session.call(name, {argument: REQUIRED_ARGUMENTS[argument] for argument in required})
+        result = session.call(name, arguments | OTHER_ARGUMENTS.get(name, {}))
         assert not result.is_error, result.content
         assert result.structured_content == json.loads(result.content[0].text)
 

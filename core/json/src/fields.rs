@@ -115,6 +115,14 @@ impl FromRaw for String {
     }
 }
 
+impl FromRaw for Option<String> {
+    const UNSET: Option<&str> = Some("null");
+
+    fn from_raw(value: Raw) -> Self {
+        value.0.starts_with('"').then(|| value.read())
+    }
+}
+
 impl FromRaw for Option<i64> {
     fn from_raw(value: Raw) -> Self {
         let text = value.text();

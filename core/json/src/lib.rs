@@ -3,9 +3,11 @@
 
 mod cursor;
 mod fields;
+mod projection;
 
 pub use cursor::{Cursor, Malformed};
 pub use fields::{Fields, FromRaw, Raw, Rows};
+pub use projection::project;
 use serde_json::{Map, Result, Value};
 
 #[inline(never)]

@@ -1,6 +1,7 @@
 //! Reading replies. One that is not what its route promises is an error, never an empty list.
 
 use fortitape_interface::{ErrorType, Request, Response, ToolError};
+use fortitape_json::Malformed;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -95,13 +96,16 @@ impl Reply {
         self.parsed_by(fortitape_json::object)
     }
 
-    /// A page of whole records. Their tree is built once and then only moved.
-    pub fn records(&self) -> Result<Collection<Object>> {
-        let mut page = self.object()?;
-        let members = page.get_mut("hydra:member").and_then(Value::as_array_mut).map(std::mem::take);
-        let bare: Collection<Object> =
-            serde_json::from_value(page.into()).map_err(|error| self.unexpected(&error.to_string()))?;
-        Ok(Collection { members: self.objects(members.unwrap_or_default())?, ..bare })
+    /// A page of records, each with only its wanted fields.
+    pub fn records(&self, is_wanted: &dyn Fn(&str) -> bool) -> Result<Collection<Object>> {
+        self.check()?;
+        match fortitape_json::project(&self.response.body.to_text(), "hydra:member", is_wanted) {
+            Ok((members, rest)) => serde_json::from_value(rest.into())
+                .map(|page: Collection<Object>| Collection { members, ..page })
+                .map_err(|error| self.unexpected(&error.to_string())),
+            // Reading it whole names the fault.
+            Err(Malformed) => self.json(),
+        }
     }
 
     fn objects(&self, rows: Vec<Value>) -> Result<Vec<Object>> {

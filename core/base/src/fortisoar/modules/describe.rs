@@ -100,7 +100,7 @@ impl Tool for DescribeModule {
         reload_on_miss(|freshness| {
             let modules = Modules::parse(api, &api.read(Modules::request_with_fields(api, freshness))?)?;
             let module = modules.named(&self.module)?;
-            let fields: Vec<_> = module.attributes()?.into_iter().map(describe).collect();
+            let fields: Vec<_> = module.fields()?.into_iter().map(describe).collect();
             Ok(ModuleDescription {
                 module: module.name.clone(),
                 label: module.label().to_owned(),
@@ -115,7 +115,7 @@ impl Tool for DescribeModule {
 fn describe(field: Field) -> FieldDescription {
     FieldDescription {
         title: field.title().to_owned(),
-        required: field.is_required(),
+        required: field.is_required,
         picklist_name: field.picklist().map(str::to_owned),
         name: field.name,
         storage: field.storage,

@@ -4,7 +4,8 @@
 //! Loose parts are `Value`s because the appliance writes an empty object as `[]` or null.
 
 use fortitape_interface::{ErrorType, Request, ToolError};
-use serde::{Deserialize, de::DeserializeOwned};
+use fortitape_json::{Cursor, Malformed, Raw, wire_row};
+use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::STAGING;
@@ -105,11 +106,11 @@ impl Modules {
 
     /// A module's own fields and its parent's.
     pub fn fields_of(&self, module: &Module) -> Result<Fields> {
-        let mut declared: Vec<Field> = module.attributes()?;
+        let mut declared = module.fields()?;
         let mut is_complete = !declared.is_empty();
         if let Some(parent) = module.parent_type.as_deref().filter(|parent| !parent.is_empty()) {
             match self.find(parent) {
-                Some(parent) => declared.extend(parent.attributes()?),
+                Some(parent) => declared.extend(parent.fields()?),
                 None => is_complete = false,
             }
         }
@@ -120,7 +121,7 @@ impl Modules {
     pub fn password_fields(&self) -> Result<Vec<Field>> {
         let mut passwords = Vec::new();
         for module in &self.0 {
-            passwords.extend(module.attributes()?.into_iter().filter(Field::is_password));
+            passwords.extend(module.fields()?.into_iter().filter(Field::is_password));
         }
         Ok(passwords)
     }
@@ -145,7 +146,16 @@ impl Module {
         first_plain(candidates).unwrap_or(&self.name)
     }
 
-    pub fn attributes<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+    pub fn fields(&self) -> Result<Vec<Field>> {
+        let mut fields = Vec::new();
+        let read = self.attributes.as_ref().map(|attributes| Cursor::new(attributes.get()).rows(&mut fields));
+        let message = || format!("The fields of {} are not a list of objects.", self.name);
+        read.transpose().map_err(|Malformed| ErrorType::ResponseParseError.because(message()))?;
+        Ok(fields)
+    }
+
+    /// Its fields, whole.
+    pub fn attributes(&self) -> Result<Vec<Value>> {
         let Some(attributes) = &self.attributes else { return Ok(Vec::new()) };
         serde_json::from_str(attributes.get()).map_err(|error| {
             ErrorType::ResponseParseError
@@ -185,31 +195,48 @@ impl Fields {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Field {
-    #[serde(deserialize_with = "null_as_empty")]
-    pub name: String,
-    /// How it is stored, or the module that it links to.
-    #[serde(rename = "type")]
-    pub storage: Option<String>,
-    pub form_type: Option<String>,
-    title: Value,
-    display_name: Value,
-    descriptions: Value,
-    validation: Value,
-    data_source: Value,
+wire_row! {
+    pub struct Field {
+        name: String = "name",
+        /// How it is stored, or the module that it links to.
+        storage: Option<String> = "type",
+        form_type: Option<String> = "formType",
+        given_title: Option<String> = "title",
+        display_name: Option<String> = "displayName",
+        singular: Option<String>,
+        /// False too when a condition decides.
+        is_required: bool,
+        picklist_name: Option<String>,
+    }
+    else Field::read_part
+}
+
+wire_row! {
+    struct Descriptions {
+        singular: Option<String> = "singular",
+    }
 }
 
 impl Field {
-    pub fn title(&self) -> &str {
-        first_plain([&self.title, &self.descriptions["singular"], &self.display_name].map(Value::as_str))
-            .unwrap_or(&self.name)
+    fn read_part(&mut self, key: &str, part: Raw) -> bool {
+        let tree = || fortitape_json::value(part.json()).unwrap_or_default();
+        match key {
+            "descriptions" => self.singular = part.row::<Descriptions>().singular,
+            "validation" if tree()["required"] == true => self.is_required = true,
+            "dataSource" => {
+                let source = tree();
+                let mut filters = source["query"]["filters"].as_array().into_iter().flatten();
+                let by_list = filters.find(|filter| filter["field"] == "listName__name");
+                self.picklist_name = by_list.and_then(|filter| filter["value"].as_str()).map(str::to_owned);
+            }
+            _ => return false,
+        }
+        true
     }
 
-    /// False too when a condition decides.
-    pub fn is_required(&self) -> bool {
-        self.validation["required"] == true
+    pub fn title(&self) -> &str {
+        first_plain([&self.given_title, &self.singular, &self.display_name].map(Option::as_deref))
+            .unwrap_or(&self.name)
     }
 
     pub fn is_password(&self) -> bool {
@@ -217,8 +244,7 @@ impl Field {
     }
 
     pub fn picklist(&self) -> Option<&str> {
-        let filters = self.data_source["query"]["filters"].as_array()?;
-        filters.iter().find(|filter| filter["field"] == "listName__name")?["value"].as_str()
+        self.picklist_name.as_deref()
     }
 }
 

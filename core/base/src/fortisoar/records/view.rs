@@ -57,21 +57,30 @@ impl<const SUMMARY: bool> View<SUMMARY> {
         Ok(self.records(api, module, vec![record])?.remove(0))
     }
 
+    pub fn shows_of_a_record(&self, key: &str) -> bool {
+        self.shows(key, &IDENTITY, RECORD_SUMMARY)
+    }
+
     /// For any row, given the keys that identify it and those that sum it up.
     pub fn trim(&self, mut row: Object, identity: &[&str], summary: &[&str]) -> Object {
-        match &self.fields {
-            Some(fields) if !fields.is_empty() => {
-                row.retain(|key, _| identity.contains(&key.as_str()) || fields.contains(key));
-            }
-            _ if self.summary => {
-                row.retain(|key, value| {
-                    !value.is_null() && identity.iter().chain(summary).any(|kept| kept == key)
-                });
-                row.values_mut().for_each(shrink);
-            }
-            _ => {}
+        let is_summary = self.summary && self.chosen().is_none();
+        row.retain(|key, value| self.shows(key, identity, summary) && !(is_summary && value.is_null()));
+        if is_summary {
+            row.values_mut().for_each(shrink);
         }
         row
+    }
+
+    fn shows(&self, key: &str, identity: &[&str], summary: &[&str]) -> bool {
+        identity.contains(&key)
+            || match self.chosen() {
+                Some(fields) => fields.iter().any(|field| field == key),
+                None => !self.summary || summary.contains(&key),
+            }
+    }
+
+    fn chosen(&self) -> Option<&[String]> {
+        self.fields.as_deref().filter(|fields| !fields.is_empty())
     }
 }
 
