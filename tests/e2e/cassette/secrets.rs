@@ -34,7 +34,9 @@ fn scan_places_each_secret_without_printing_it_and_mask_removes_it() {
     {
         assert_eq!(report.matches(what).count(), 1, "{what}: {report}");
     }
-    assert!(report.contains("reply to GET /api/v2/cmdb/firewall/address: results["), "{report}");
+    // A snapshot reads one VDOM and all of them at once, so either reply can come first.
+    let place = "reply to GET /api/v2/cmdb/firewall/address: results[14].comment";
+    assert!(report.replace("[0].results", "results").contains(place), "{report}");
     let secrets = ["Tr0ub4dor", &aws, RANDOM, "481516"];
     assert!(!secrets.iter().any(|secret| report.contains(secret)), "{report}");
     cassette(&user, &["scan", IN, "--ignore", "comment,sim-pin"]).exits(0);
