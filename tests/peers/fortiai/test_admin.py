@@ -183,6 +183,10 @@ def test_each_accepts_the_package_that_the_other_packed(ours, agent, tmp_path):
     their_zip = pack_agent(str(agent))
     with zipfile.ZipFile(their_zip) as archive:
         assert archive.namelist() == ["greeter/.env", *our_names]
+    with pytest.raises(AssertionError, match="'greeter/.env' inside the zip"):
+        ours.call("validate_agent_package", source=their_zip)
+    (agent / ".env").unlink()
+    their_zip = pack_agent(str(agent))
     assert [f"greeter/{name}" for name in ours.call("validate_agent_package", source=their_zip)["files"]] == our_names
 
 
