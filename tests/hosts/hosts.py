@@ -135,5 +135,5 @@ class Viewer:
         return download.value.path().read_text(encoding="utf-8")
 
     def replay(self, number: int) -> str:
-        self.page.locator(".call").nth(number).click()
+        self.page.locator(".call:visible").nth(number).click()
         return self.run()

@@ -32,9 +32,16 @@ def test_a_miss_is_shown_as_an_error(viewer):
 
 def test_a_recorded_call_shows_its_exchanges(viewer):
     viewer.page.locator(".call", has_text="find_device").first.click()
-    exchange = viewer.page.locator(".exchange", has_text="monitor/system/dhcp")
+    exchange = viewer.page.locator(".exchange", has_text="monitor/system/dhcp").first
     exchange.locator("summary").click()
     expect(exchange.locator(".code")).to_contain_text('"hostname": "fin-ws-07"')
+
+
+def test_a_snapshots_steps_are_folded_away_until_asked_for(viewer):
+    step = viewer.page.locator(".call", has_text="snapshot_fortigate").first
+    expect(step).to_be_hidden()
+    viewer.page.get_by_role("button", name="Show the steps").click()
+    expect(step).to_be_visible()
 
 
 def test_appliance_text_stays_text(viewer, tmp_path):

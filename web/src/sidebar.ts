@@ -13,7 +13,7 @@ export interface Choices {
   onTool: (tool: Tool) => void;
 }
 
-/** Starts by choosing the first call, or else the first tool. */
+/** Starts by choosing the first call that is no step of a snapshot, or else the first tool. */
 export function sidebar(parent: HTMLElement, cassette: Cassette, { onCall, onTool }: Choices): void {
   const entry: Entry = (className, onChoose, ...children) => {
     const choose = () => {
@@ -36,8 +36,9 @@ export function sidebar(parent: HTMLElement, cassette: Cassette, { onCall, onToo
     button("", () => show(at), name, h("span", "count", total.toLocaleString("en"))),
   );
   fill(parent, h("div", "tabs", ...tabs), ...panels.map(({ content }) => content));
-  show(cassette.timeline.overview.calls > 0 ? 0 : 1);
-  parent.querySelector<HTMLElement>(".entry")?.click();
+  const first = parent.querySelector<HTMLElement>(".entry:not(.snapshot)");
+  show(first?.classList.contains("call") ? 0 : 1);
+  first?.click();
 }
 
 type Entry = (className: string, onChoose: () => void, ...children: Child[]) => HTMLElement;
@@ -51,12 +52,21 @@ function timeline(cassette: Cassette, entry: Entry, onCall: Choices["onCall"]): 
     const kind = call.failed ? "failed" : call.exchanges.some((it) => it.writes) ? "writes" : "reads";
     const title = h("span", "title", h("b", "", call.tool), h("time", "", clock(call.started)));
     const detail = h("span", "detail", h("span", "", summary(call) || titles.get(call.tool)), ticks(call));
-    return [...heading, Object.assign(entry(`call ${kind}`, () => onCall(number), title, detail), { title: kind })];
+    const isStep = call.tool.startsWith("snapshot_");
+    showSteps.hidden &&= !isStep;
+    const element = entry(`call ${kind}${isStep ? " snapshot" : ""}`, () => onCall(number), title, detail);
+    return [...heading, Object.assign(element, { title: kind })];
   };
-  const list = h("div");
+  // A snapshot takes dozens of steps, which would bury the calls that someone made.
+  const list = h("div", "folded");
+  const unfold = () => {
+    list.classList.remove("folded");
+    showSteps.remove();
+  };
+  const showSteps = Object.assign(button("quiet", unfold, "Show the steps of the snapshot"), { hidden: true });
   const page = (first: number, end: number) =>
     cassette.timeline.calls(first, end - first).flatMap((call, at) => item(call, first + at));
-  return h("div", "panel", list, paged(list, cassette.timeline.overview.calls, page));
+  return h("div", "panel", showSteps, list, paged(list, cassette.timeline.overview.calls, page));
 }
 
 function summary(call: CallOutline): string {
