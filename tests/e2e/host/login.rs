@@ -31,7 +31,9 @@ fn a_wrong_token_is_sent_once_however_much_is_asked() {
 fn a_lock_out_is_named_and_not_lengthened() {
     let (_, lab, user) = firewall();
     lab.set_faults(|_| Some(Fault::status(429)));
-    assert!(user.call(fan_out().0, fan_out().1).message("AuthenticationError").contains("locked"));
+    user.script(&[fan_out(), arp()])
+        .exits(1)
+        .says("call 2 (get_arp_table): 'lab' has locked this address out");
     assert_eq!(paths(&lab).len(), 1);
 }
 

@@ -10,12 +10,16 @@ use std::{
         Arc, PoisonError, RwLock,
         atomic::{AtomicU64, Ordering},
     },
+    time::Duration,
 };
 
 use fortitape_interface::{Answer, Auth, Failure, FailureKind, Pairs, Product, Request, Response, Target};
 use futures_util::lock::Mutex;
 
 use crate::{Transport, mask::Literal, retry};
+
+/// FortiOS's default. A request during a lock-out can lengthen it.
+const LOCK_OUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub enum Credential {
@@ -68,7 +72,8 @@ impl From<Failure> for SignInError {
 struct State {
     session: Option<Arc<Session>>,
     is_proven: bool,
-    is_rejected: bool,
+    /// Nothing is sent before this uptime: for a while after a lock-out, and never after a rejection.
+    silent_until: Duration,
     last_failure: Option<Failure>,
 }
 
@@ -136,7 +141,8 @@ impl<T: Transport> Login<T> {
         let failures_before = self.failures.load(Ordering::Relaxed);
         let mut state = self.state.lock().await;
         if let Some(failure) = &state.last_failure
-            && (state.is_rejected || self.failures.load(Ordering::Relaxed) != failures_before)
+            && (self.transport.uptime() < state.silent_until
+                || self.failures.load(Ordering::Relaxed) != failures_before)
         {
             return Err(failure.clone());
         }
@@ -229,9 +235,13 @@ impl<T: Transport> Login<T> {
 
     fn fail(&self, state: &mut State, error: SignInError) -> Failure {
         let failure = match error {
+            SignInError::Passing(failure) if failure.kind == FailureKind::Auth => {
+                state.silent_until = state.silent_until.max(self.transport.uptime() + LOCK_OUT);
+                failure
+            }
             SignInError::Passing(failure) => failure,
             SignInError::Rejected(reason) => {
-                state.is_rejected = true;
+                state.silent_until = Duration::MAX;
                 FailureKind::Auth.because(format!(
                     "Could not sign in to {} '{}': {reason}. To avoid a lock-out, this credential is not tried \
                      again until fortitape restarts.",
