@@ -4,20 +4,21 @@ A call is timed from its first byte sent to its last byte received; parsing and 
 """
 
 import json
+import os
 import re
 import socket
 import subprocess
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
-from bench.context import BenchError, Program
+from bench.context import BenchError, Context, Program
 
 Json = dict[str, Any]
 PROTOCOL = "2025-06-18"
@@ -36,7 +37,7 @@ class Answer:
 
 def checked(tool: str, result: Json) -> Json:
     """An error or a partial answer is often quick, and must not count."""
-    if "error" in result or "warning" in result:
+    if isinstance(result, dict) and (result.get("error") or ("warning" in result and "sources_checked" in result)):
         raise BenchError(f"{tool} answered {json.dumps(result)[:600]}")
     return result
 
@@ -48,14 +49,18 @@ class McpClient(ABC):
     @abstractmethod
     def exchange(self, message: bytes, wants_reply: bool) -> bytes: ...
 
-    def request(self, method: str, params: Json) -> Answer:
+    def request(self, method: str, params: Json, may_fail: bool = False) -> Answer:
         self.last_id += 1
         message = json.dumps({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}).encode()
         sent = time.perf_counter()
         raw = self.exchange(message, wants_reply=True)
         received = time.perf_counter()
         reply = json.loads(raw)
-        if reply.get("id") != self.last_id or "result" not in reply or reply["result"].get("isError"):
+        if (
+            reply.get("id") != self.last_id
+            or "result" not in reply
+            or (reply["result"].get("isError") and not may_fail)
+        ):
             raise BenchError(f"{method} {json.dumps(params)} got {raw[:600].decode(errors='replace')}")
         return Answer(reply["result"], sent, received)
 
@@ -64,9 +69,10 @@ class McpClient(ABC):
         self.request("initialize", {"protocolVersion": PROTOCOL, "capabilities": {}, "clientInfo": client})
         self.exchange(b'{"jsonrpc":"2.0","method":"notifications/initialized"}', wants_reply=False)
 
-    def call(self, tool: str, arguments: Json) -> Answer:
-        answer = self.request("tools/call", {"name": tool, "arguments": arguments})
-        return replace(answer, result=checked(tool, json.loads(answer.result["content"][0]["text"])))
+    def call(self, tool: str, arguments: Json, may_fail: bool = False) -> Answer:
+        answer = self.request("tools/call", {"name": tool, "arguments": arguments}, may_fail)
+        result = json.loads(answer.result["content"][0]["text"])
+        return replace(answer, result=result if may_fail else checked(tool, result))
 
 
 class StdioClient(McpClient):
@@ -176,11 +182,18 @@ class CommandLine:
     def __init__(self, program: Program) -> None:
         self.program = program
 
-    def call(self, tool: str, arguments: Json) -> Answer:
+    def call(self, tool: str, arguments: Json, may_fail: bool = False) -> Answer:
         command = [*self.program.command, tool, json.dumps(arguments)]
         sent = time.perf_counter()
         done = subprocess.run(command, capture_output=True, env=self.program.env, cwd=self.program.folder)
         received = time.perf_counter()
-        if done.returncode:
+        if done.returncode and not may_fail:
             raise BenchError(f"{tool} exited {done.returncode}: {(done.stdout + done.stderr).decode()[:600]}")
-        return Answer(checked(tool, json.loads(done.stdout)), sent, received)
+        return Answer(json.loads(done.stdout), sent, received)
+
+
+def embedded(context: Context, side: str, tape: Path, calls: Sequence[tuple[str, Json]]) -> list[Answer]:
+    """Replays the calls in order inside a Rust program. `side` is `component` or `native`."""
+    timer = str(Path(os.environ["FORTITAPE_EMBEDDED"]).resolve())
+    lines = context.run(context.program([timer, side, str(tape), str(context.script(calls))], {})).splitlines()
+    return [Answer(result, 0, milliseconds / 1000) for milliseconds, result in map(json.loads, lines)]

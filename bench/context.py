@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +36,18 @@ class Context:
 
     def fortitape(self, *arguments: str | Path, variables: Variables | None = None) -> Program:
         return self.program([str(self.binary), *map(str, arguments)], variables or {})
+
+    def run(self, program: Program) -> bytes:
+        """Gives what it printed."""
+        done = subprocess.run(program.command, env=program.env, cwd=program.folder, capture_output=True, check=False)
+        if done.returncode:
+            raise BenchError(f"{' '.join(program.command)} exited {done.returncode}: {done.stderr[-2000:]!r}")
+        return done.stdout
+
+    def script(self, calls: Iterable[tuple[str, object]]) -> Path:
+        path = self.folder / "calls.jsonl"
+        path.write_text("".join(json.dumps({"tool": tool, "arguments": it}) + "\n" for tool, it in calls))
+        return path
 
     @contextmanager
     def lab(self, *arguments: str) -> Iterator[Variables]:

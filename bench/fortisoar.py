@@ -1,11 +1,13 @@
 """The FortiSOAR workload, and its peer pyfsr."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Literal
 
 from bench.context import Context, Program, Variables
 from bench.measure import Calls
+from bench.servers import fetch
 
 CRITICAL_ALERT = "c2beac07-0f1a-4d84-a066-000000000001"
 
@@ -44,3 +46,11 @@ def pyfsr_under_vcr(
     runner = [sys.executable, "-P", str(Path(__file__).with_name("under_vcr.py")), mode, str(cassette)]
     trust = {"REQUESTS_CA_BUNDLE": variables["FSR_CA_FILE"]} if mode == "record" else {}
     return context.program([*runner, "pyfsr.agent.mcp"], variables | trust | UNCAPPED)
+
+
+def alert_uuids(lab: Variables, count: int) -> list[str]:
+    limit = min(count, 10_000)
+    pages = [f"/api/3/alerts?$fields=uuid&$limit={limit}&$page={page + 1}" for page in range(count // limit)]
+    key = {"Authorization": f"API-KEY {lab['FSR_API_KEY']}"}
+    lists = fetch(lab["FSR_BASE_URL"].removeprefix("http://"), pages, key).values()
+    return [row["uuid"] for page in lists for row in json.loads(page)["hydra:member"]]

@@ -12,7 +12,7 @@ Calls = dict[str, Json]
 
 
 class Caller(Protocol):
-    def call(self, tool: str, arguments: Json) -> Answer: ...
+    def call(self, tool: str, arguments: Json, may_fail: bool = False) -> Answer: ...
 
 
 def answers(caller: Caller, calls: Calls) -> dict[str, Json]:

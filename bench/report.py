@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-COLUMNS = "  {:<52}{:>14}{:>14}{:>10}  {}"
+COLUMNS = "  {:<56}{:>14}{:>14}{:>10}  {}"
 
 
 @dataclass(frozen=True)

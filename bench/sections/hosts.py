@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -33,16 +32,13 @@ def run(context: Context) -> Iterator[Figure]:
             "PATH": f"{INSTALLED / 'bin'}{os.pathsep}{os.environ['PATH']}",
             "PYTHONPATH": os.pathsep.join([str(ROOT / "tests" / "peers"), str(ROOT / "examples" / "hosts" / "python")]),
         }
-        program = context.program(command, lab.variables | paths)
-        done = subprocess.run(program.command, env=program.env, capture_output=True, text=True)
-    if done.returncode:
-        raise BenchError(done.stderr[-2000:])
+        timings = json.loads(context.run(context.program(command, lab.variables | paths)))
 
     server = context.fortitape("mcp", "--replay", tape)
     yield Figure("our host (precompiled): load", "ms", start_times([server], TOOL, {}, context.rounds)[0])
     with over_stdio(server) as client:
         yield Figure("  a call, over MCP", "ms", call_times([client], {TOOL: {}}, context.rounds)[0][TOOL])
-    for host, timing in json.loads(done.stdout).items():
+    for host, timing in timings.items():
         if json.loads(timing["result"]) != expected:
             raise BenchError(f"{host} gave another answer than our host")
         yield Figure(f"{host}: load, once", "ms", timing["load"])

@@ -1,4 +1,4 @@
-"""What recording adds to a live session of 17 calls on loopback, beside mcfortigate under vcrpy."""
+"""What recording adds to a live session of 17 calls, from its first call until the process has ended."""
 
 import time
 from collections.abc import Iterator
@@ -6,37 +6,27 @@ from statistics import median
 
 from bench.clients import over_stdio
 from bench.context import Context, Program
-from bench.fortigate import firewall, mcfortigate, mcfortigate_under_vcr
-from bench.measure import Calls
+from bench.fortigate import firewall
+from bench.measure import Calls, answers
 from bench.report import Figure
 
 
 def run(context: Context) -> Iterator[Figure]:
-    # Each session starts a new cassette: repeating calls in one would measure only bodies that are already stored.
-    with firewall(context) as lab:
-        samples = []
-        for index in range(1 + context.rounds):
-            tape = context.folder / str(index)
-            sides = [
-                context.fortitape("mcp", variables=lab.variables),
-                mcfortigate(context, lab.variables),
-                context.fortitape("mcp", "--record", tape.with_suffix(".jsonl.zst"), variables=lab.variables),
-                mcfortigate_under_vcr(context, lab.variables, "record", tape.with_suffix(".yaml")),
-            ]
-            samples.append([session(side, lab.calls) for side in sides])
-
-    for part, label in enumerate(["all calls", "shutting down"]):
-        ours, peer, ours_recording, peer_recording = (
-            median(sample[part] for sample in side) for side in zip(*samples[1:], strict=True)
-        )
-        yield Figure(f"{label}, not recording", "ms", ours, peer)
-        yield Figure(f"{label}, recording", "ms", ours_recording, peer_recording)
-        yield Figure("  added by recording", "ms", ours_recording - ours)
+    for link, latency_ms, goal in (("a 40 ms link", 40, 10), ("loopback", 0, None)):
+        with firewall(context, latency_ms=latency_ms) as lab:
+            samples = []
+            for index in range(1 + context.rounds):
+                # A new cassette each time: in an old one, the bodies are already stored.
+                sides = [[], ["--record", f"{latency_ms}-{index}.jsonl.zst"]]
+                programs = (context.fortitape("mcp", *flags, variables=lab.variables) for flags in sides)
+                samples.append([session(program, lab.calls) for program in programs])
+        plain, recording = (median(side) for side in zip(*samples[1:], strict=True))
+        yield Figure(f"{link}, not recording", "ms", plain)
+        yield Figure("  added by recording", "%", (recording / plain - 1) * 100, goal=goal)
 
 
-def session(program: Program, calls: Calls) -> tuple[float, float]:
-    """Milliseconds in calls, and in shutting down, which is when both sides finish their cassettes."""
+def session(program: Program, calls: Calls) -> float:
     with over_stdio(program) as client:
-        in_calls = sum(client.call(tool, arguments).milliseconds for tool, arguments in calls.items())
-        closing = time.perf_counter()
-    return in_calls, (time.perf_counter() - closing) * 1000
+        began = time.perf_counter()
+        answers(client, calls)
+    return (time.perf_counter() - began) * 1000

@@ -5,22 +5,21 @@ import os
 import re
 import shutil
 import subprocess
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
-from http.client import HTTPConnection
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
 
 from bench.clients import peak_megabytes
-from bench.context import BenchError, Context, Program, Variables
+from bench.context import BenchError, Context
+from bench.fortisoar import alert_uuids
 from bench.report import Figure
+from bench.servers import Server, fetch, fortitape, started
 
 SIZES = (1_000, 10_000)
-SECONDS_A_ROUND = 2
-WARMING_ROUNDS = 3
-"""For each timed round. The JVM needs them; both sides get them."""
+SECONDS_A_ROUND = 1
+WARMING_SECONDS = 20
+"""The JVM needs them; both sides get them."""
 WIREMOCK = "wiremock@3.13.2"
 RANDOM_PATHS = """
 local requests = {}
@@ -30,12 +29,6 @@ function init(args)
 end
 function request() return requests[math.random(#requests)] end
 """
-
-
-@dataclass(frozen=True)
-class Server:
-    address: str
-    process: subprocess.Popen[bytes]
 
 
 def run(context: Context) -> Iterator[Figure]:
@@ -53,7 +46,7 @@ def run(context: Context) -> Iterator[Figure]:
             for side in (ours, peer):
                 if fetch(side.address, list(replies), {}) != replies:
                     raise BenchError(f"{side.process.args!r} gave other replies than were recorded")
-                rate(context, side, SECONDS_A_ROUND * WARMING_ROUNDS * context.rounds)
+                rate(context, side, WARMING_SECONDS)
             rounds = [[rate(context, side, SECONDS_A_ROUND) for side in (ours, peer)] for _ in range(context.rounds)]
             our_rate, peer_rate = (median(rates) for rates in zip(*rounds, strict=True))
             average = sum(map(len, replies.values())) / size / 1000
@@ -70,24 +63,9 @@ def record(context: Context, tape: Path, size: int) -> dict[str, bytes]:
         fortitape(context.fortitape("proxy", "--record", tape, variables=lab)) as proxy,
     ):
         key = {"Authorization": f"API-KEY {lab['FSR_API_KEY']}"}
-        pages = [f"/api/3/alerts?$fields=uuid&$limit=1000&$page={page + 1}" for page in range(size // 1000)]
-        lists = fetch(lab["FSR_BASE_URL"].removeprefix("http://"), pages, key).values()
-        paths = [f"/api/3/alerts/{row['uuid']}" for page in lists for row in json.loads(page)["hydra:member"]]
-        replies = fetch(proxy.address, paths, key)
+        replies = fetch(proxy.address, [f"/api/3/alerts/{uuid}" for uuid in alert_uuids(lab, size)], key)
     if len(replies) != size:
         raise BenchError(f"{len(replies)} exchanges were recorded, not {size}")
-    return replies
-
-
-def fetch(address: str, paths: list[str], headers: Variables) -> dict[str, bytes]:
-    replies = {}
-    with closing(HTTPConnection(address)) as connection:
-        for path in paths:
-            connection.request("GET", path, headers=headers)
-            reply = connection.getresponse()
-            replies[path] = reply.read()
-            if reply.status != 200:
-                raise BenchError(f"{address}{path} gave status {reply.status}")
     return replies
 
 
@@ -98,33 +76,6 @@ def rate(context: Context, server: Server, seconds: int) -> float:
     if "Non-2xx" in report or "Socket errors" in report:
         raise BenchError(f"wrk met errors:\n{report}")
     return float(re.findall(r"Requests/sec:\s*([\d.]+)", report)[0])
-
-
-@contextmanager
-def started(program: Program, announcement: str) -> Iterator[Server]:
-    """Runs a server until the block ends. `announcement` finds its port in what it prints."""
-    log = program.folder / f"{time.monotonic_ns()}.log"
-    with (
-        log.open("w") as output,
-        subprocess.Popen(program.command, env=program.env, cwd=program.folder, stdout=output, stderr=output) as process,
-    ):
-        try:
-            deadline = time.monotonic() + 300
-            while not (port := re.search(announcement, log.read_text())):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    raise BenchError(f"{program.command[0]} did not start: {log.read_text()}")
-                time.sleep(0.05)
-            yield Server(f"127.0.0.1:{port[1]}", process)
-        finally:
-            process.terminate()
-
-
-@contextmanager
-def fortitape(program: Program) -> Iterator[Server]:
-    with started(program, r"listening: http://127\.0\.0\.1:(\d+)\n") as server:
-        yield server
-    if server.process.returncode != 0:
-        raise BenchError(f"{' '.join(program.command)} ended with status {server.process.returncode}")
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -56,11 +55,8 @@ def slow_link(context: Context) -> Iterator[Figure]:
 
 
 def take(context: Context, cassette: Path, variables: Variables, *flags: str) -> float:
-    program = context.fortitape("snapshot", cassette, *flags, variables=variables)
     started = time.perf_counter()
-    done = subprocess.run(program.command, env=program.env, cwd=program.folder, capture_output=True, check=False)
-    if done.returncode != 0:
-        raise BenchError(f"the snapshot did not finish: {(done.stdout + done.stderr).decode(errors='replace')}")
+    context.run(context.fortitape("snapshot", cassette, *flags, variables=variables))
     return time.perf_counter() - started
 
 

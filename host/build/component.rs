@@ -82,6 +82,8 @@ fn compiler_flags() -> Result<Vec<String>> {
     flags.push(format!("-Clink-arg=--initial-heap={}", 1 << 20));
     // Otherwise every call and address is padded to five bytes.
     flags.push("-Clink-arg=--compress-relocations".to_owned());
+    // For stepping over strings. Every host that runs components has it.
+    flags.push("-Ctarget-feature=+simd128".to_owned());
     for registry in registries.into_iter().flatten() {
         flags.push(format!("--remap-path-prefix={}=crates", registry?.path().display()));
     }

@@ -3,15 +3,18 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use fortitape_interface::{ErrorType, FileArgument, ToolError, ToolInfo};
-use fortitape_wire::mask::Masked;
+use fortitape_wire::mask::{Literal, Masked};
 use globset::{GlobBuilder, GlobSetBuilder};
 use serde_json::{Map, Value, json};
 use walkdir::WalkDir;
+
+use crate::cassette::unmaskable;
 
 const MAX_BYTES: u64 = 48 << 20;
 const MAX_ENTRIES: usize = 10_000;
@@ -26,11 +29,17 @@ pub enum FileAccess {
     Any,
 }
 
-pub fn attach(tool: &ToolInfo, arguments: &mut Masked<Value>, access: &FileAccess) -> Result<(), ToolError> {
+/// `recorded_beside` is given if the call is to be recorded: the credentials that no file may hold.
+pub fn attach(
+    tool: &ToolInfo,
+    arguments: &mut Masked<Value>,
+    access: &FileAccess,
+    recorded_beside: Option<&[Arc<Literal>]>,
+) -> Result<(), ToolError> {
     for FileArgument { argument, skip } in &tool.files {
         if let Some(given) = arguments[argument].as_str() {
             let path = resolve(given, access)?;
-            let files = read(&path, skip).map_err(|error| {
+            let files = read(&path, skip, recorded_beside).map_err(|error| {
                 ErrorType::ValueError.because(format!("`{argument}` ('{given}') {error:#}."))
             })?;
             arguments.attach_files(argument, files);
@@ -55,7 +64,7 @@ pub fn resolve(given: &str, access: &FileAccess) -> Result<PathBuf, ToolError> {
     }
 }
 
-fn read(root: &Path, skip: &[String]) -> anyhow::Result<Value> {
+fn read(root: &Path, skip: &[String], recorded_beside: Option<&[Arc<Literal>]>) -> anyhow::Result<Value> {
     let mut skipped = GlobSetBuilder::new();
     for glob in skip {
         skipped.add(GlobBuilder::new(glob).case_insensitive(true).build()?);
@@ -84,26 +93,12 @@ fn read(root: &Path, skip: &[String]) -> anyhow::Result<Value> {
         ensure!(bytes <= MAX_BYTES, "holds over {} MiB", MAX_BYTES >> 20);
         let content =
             fs::read(entry.path()).with_context(|| format!("holds '{name}', which cannot be read"))?;
-        if let Some(inner) = dotenv_in_zip(&content) {
-            bail!(
-                "holds '{inner}' inside the zip '{name}', which a recording would keep; remove it, or give a folder"
-            );
+        if let Some(credentials) = recorded_beside {
+            unmaskable::check_file(&name, &content, credentials).map_err(|found| {
+                anyhow!("cannot be recorded, since files are stored as they are: {found}. Remove that, or do not record this call")
+            })?;
         }
         files.insert(name, BASE64_STANDARD.encode(content).into());
     }
     Ok(json!({"name": root.file_name().unwrap_or_default().to_string_lossy(), "files": files}))
-}
-
-/// A zip is passed on whole, so a file of secrets in it cannot just be skipped.
-fn dotenv_in_zip(bytes: &[u8]) -> Option<String> {
-    let archive = rawzip::ZipArchive::from_slice(bytes).ok()?;
-    let mut entries = archive.entries();
-    while let Ok(Some(entry)) = entries.next_entry() {
-        let path = String::from_utf8_lossy(entry.file_path().as_bytes());
-        let name = path.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
-        if name.starts_with(".env") || name.ends_with(".env") {
-            return Some(path.into_owned());
-        }
-    }
-    None
 }

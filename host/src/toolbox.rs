@@ -7,14 +7,14 @@ use std::{
 
 use anyhow::Context;
 use bytes::Bytes;
-use fortitape_driver::{Backend, Choices, Driver, Replay, check_toolsets};
+use fortitape_driver::{Backend, Choices, Driver, Live as _, Replay, check_toolsets};
 use fortitape_interface::{ErrorType, Safety, ToolError, ToolInfo};
 use fortitape_wire::Operation;
 use regex::Regex;
 use serde_json::Value;
 
 use crate::{
-    Control, FileAccess, McpOrigin, Outcome, Record, files, live::Live, runtime::Sandbox,
+    Control, FileAccess, McpOrigin, Outcome, Record, cassette, files, live::Live, runtime::Sandbox,
     saving::Destination, settings::Settings, state,
 };
 
@@ -89,15 +89,8 @@ impl Toolbox {
     /// Answers from cassettes. It reads no settings and opens no socket.
     pub fn replay(cassettes: &[impl AsRef<Path>], options: Options) -> anyhow::Result<Self> {
         Sandbox::load_in_background();
-        let read = |path: &Path| {
-            let bytes = std::fs::read(path)
-                .with_context(|| format!("cannot read the cassette {}", path.display()))?;
-            Ok((path.display().to_string(), bytes.into()))
-        };
-        Self::replay_bytes(
-            cassettes.iter().map(|path| read(path.as_ref())).collect::<anyhow::Result<_>>()?,
-            options,
-        )
+        let files = cassettes.iter().map(|path| cassette::file::for_replay(path.as_ref()));
+        Self::replay_bytes(files.collect::<anyhow::Result<_>>()?, options)
     }
 
     /// Answers from the bundled recordings of a synthetic company, and simulates.
@@ -110,6 +103,8 @@ impl Toolbox {
     pub(crate) fn replay_bytes(cassettes: Vec<(String, Bytes)>, options: Options) -> anyhow::Result<Self> {
         let choices = options.choices()?;
         let replay = Replay::new(cassettes, &choices)?;
+        // Unpacks the last frame, often the only one, while the component loads. A call reports any damage.
+        let _ = replay.player().end_time();
         if let Some(path) = &options.state {
             state::load(path, &replay)
                 .with_context(|| format!("cannot use the state file {}", path.display()))?;
@@ -168,7 +163,14 @@ impl Toolbox {
         }
         let mut prepared = self.driver.prepare(name, arguments)?;
         let destination = Destination::of(&prepared.tool, &prepared.arguments, &self.options.files)?;
-        files::attach(&prepared.tool, &mut prepared.arguments, &self.options.files)?;
+        let recorded_beside =
+            self.live.as_ref().filter(|live| live.is_recording).map(|live| live.credentials());
+        files::attach(
+            &prepared.tool,
+            &mut prepared.arguments,
+            &self.options.files,
+            recorded_beside.as_deref(),
+        )?;
         let run = || self.driver.run(prepared, control);
         let mut outcome = match self.options.state.as_ref().zip(self.driver.replay()) {
             Some((path, replay)) => state::share(path, replay, run),

@@ -7,5 +7,6 @@ mod fortiai_admin;
 mod fortigate;
 mod fortisoar;
 mod host;
+mod manual;
 mod snapshot;
 mod support;

@@ -1,13 +1,12 @@
-//! Steps through JSON objects and arrays, leaving all but plain strings to serde_json.
+//! Steps through JSON objects and arrays.
 //!
 //! A FortiOS row has up to 200 fields, and most of them hold the same default in every row. Once a
 //! row type has said that a field with some value means nothing to it, the same text in a later row
 //! is stepped over unparsed. That makes a large table several times quicker to read.
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use std::borrow::Cow;
 
-use crate::{Fields, Raw, Rows};
+use crate::{Fields, Raw, Rows, skip};
 
 /// The text is not JSON, or not of the shape that was asked for.
 pub struct Malformed;
@@ -33,11 +32,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn value(&mut self) -> Result<Raw<'a>> {
-        let parse = || <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(self.rest));
-        let length = match plain_string_length(self.rest.as_bytes()) {
-            Some(length) => length,
-            None => parse().map_err(|_| Malformed)?.get().len(),
-        };
+        let length = skip::value(self.rest.as_bytes()).ok_or(Malformed)?;
         let value = Raw::new(&self.rest[..length]);
         self.advance(length);
         Ok(value)
@@ -89,10 +84,7 @@ impl<'a> Cursor<'a> {
         while has_more {
             self.advance(idle.length_at_start_of(self.rest.as_bytes()));
             let start = self.rest;
-            if self.peek() != Some(b'"') {
-                return Err(Malformed);
-            }
-            let key = self.value()?.text();
+            let key = self.key()?;
             self.expect(b':')?;
             let mattered = member(&key, self)?;
             has_more = self.has_more_before(b'}')?;
@@ -104,6 +96,17 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
+    fn key(&mut self) -> Result<Cow<'a, str>> {
+        let inside = self.rest.strip_prefix('"').ok_or(Malformed)?;
+        match memchr::memchr2(b'"', b'\\', inside.as_bytes()) {
+            Some(end) if inside.as_bytes()[end] == b'"' => {
+                self.advance(end + 2);
+                Ok(inside[..end].into())
+            }
+            _ => Ok(self.value()?.text()),
+        }
+    }
+
     fn has_more_before(&mut self, closer: u8) -> Result<bool> {
         if self.take(b',') { Ok(true) } else { self.expect(closer).map(|()| false) }
     }
@@ -112,6 +115,7 @@ impl<'a> Cursor<'a> {
         if self.take(mark) { Ok(()) } else { Err(Malformed) }
     }
 
+    #[inline(always)]
     fn take(&mut self, mark: u8) -> bool {
         let is_next = self.peek() == Some(mark);
         if is_next {
@@ -120,26 +124,10 @@ impl<'a> Cursor<'a> {
         is_next
     }
 
+    #[inline(always)]
     fn advance(&mut self, length: usize) {
         self.rest = self.rest[length..].trim_ascii_start();
     }
-}
-
-/// With its quotes, if `json` starts with a string that has nothing to check. Nearly every key and
-/// value is one, and starting a parser for it costs more than this.
-fn plain_string_length(json: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::MAX / 0xff;
-    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
-    let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-    for (position, word) in json.strip_prefix(b"\"")?.as_chunks().0.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        let marks = equal(word, b'"') | equal(word, b'\\') | below(word, b' ');
-        if marks != 0 {
-            let at = 1 + 8 * position + marks.trailing_zeros() as usize / 8;
-            return (json[at] == b'"').then_some(at + 1);
-        }
-    }
-    None
 }
 
 /// Members that did not matter, as they were written, found again by the text where they start.

@@ -72,7 +72,7 @@ impl<'a> Raw<'a> {
     pub fn text(self) -> Cow<'a, str> {
         let json = self.0;
         match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-            Some(plain) if !plain.contains('\\') => plain.into(),
+            Some(plain) if memchr::memchr(b'\\', plain.as_bytes()).is_none() => plain.into(),
             // Half a surrogate pair is valid JSON but no Rust string; it stays as it was escaped.
             Some(escaped) => serde_json::from_str(json).map_or(escaped.into(), Cow::Owned),
             None if json.starts_with(['[', '{', 'n']) => "".into(),
@@ -128,6 +128,12 @@ impl FromRaw for Option<i64> {
         let text = value.text();
         let rounded = || text.parse::<f64>().ok().filter(|n| n.is_finite()).map(|n| n.round() as i64);
         text.trim().parse().ok().or_else(rounded)
+    }
+}
+
+impl FromRaw for i64 {
+    fn from_raw(value: Raw) -> Self {
+        value.read::<Option<i64>>().unwrap_or(0)
     }
 }
 

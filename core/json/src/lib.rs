@@ -4,10 +4,11 @@
 mod cursor;
 mod fields;
 mod projection;
+mod skip;
 
 pub use cursor::{Cursor, Malformed};
 pub use fields::{Fields, FromRaw, Raw, Rows};
-pub use projection::project;
+pub use projection::{Pick, Split, project, split};
 use serde_json::{Map, Result, Value};
 
 #[inline(never)]

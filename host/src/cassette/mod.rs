@@ -5,14 +5,17 @@
 mod anonymize;
 mod destination;
 mod export;
+pub(crate) mod file;
 mod import;
 mod mask;
 mod prune;
 mod rewrite;
 mod scan;
 mod show;
+mod suspects;
 mod tape;
 mod texts;
+pub(crate) mod unmaskable;
 
 pub use anonymize::{Anonymized, Disguise, anonymize};
 pub use destination::Destination;

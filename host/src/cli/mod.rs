@@ -35,7 +35,9 @@ struct Cli {
     command: Command,
 }
 
+// Deferred, so that a start builds the flags of one command and not of all.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Take a short tour on the bundled recordings
     Demo,

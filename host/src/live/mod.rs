@@ -7,13 +7,14 @@ mod relay;
 pub mod tls;
 
 use std::{
+    cell::Cell,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
 pub use check::{Check, CheckStatus, check};
 use fortitape_driver::{Choices, Ending, Start};
-use fortitape_interface::{Answer, ErrorType, Request, ToolError};
+use fortitape_interface::{Answer, ErrorType, Request, Response, ToolError};
 use fortitape_tape::{Recording, format::Session};
 use fortitape_wire::{
     Appliance, Route,
@@ -30,11 +31,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Record,
+    cassette::unmaskable,
     recorder::Recorder,
     settings::{Instance, Settings},
 };
 
 const SIGN_OUT_TIMEOUT: Duration = Duration::from_secs(3);
+/// The host holds a batch's replies until the last is in, and a recorded call's until it ends.
+const MAX_CALL_BYTES: usize = 1 << 30;
 
 /// Lives as long as the toolbox.
 pub struct Live {
@@ -42,7 +46,7 @@ pub struct Live {
     appliances: Vec<Appliance<Http>>,
     relay: Relay,
     recorder: Mutex<Option<Recorder>>,
-    is_recording: bool,
+    pub is_recording: bool,
     /// Drives the connections. Each call polls its own requests, on its own thread.
     executor: tokio::runtime::Runtime,
 }
@@ -50,6 +54,7 @@ pub struct Live {
 struct LiveCall {
     live: Arc<Live>,
     recording: Recording,
+    received_bytes: Cell<usize>,
 }
 
 impl Live {
@@ -101,6 +106,16 @@ impl Live {
         appliance.send(request, secrets).await
     }
 
+    fn check_archives<'a>(&self, mut replies: impl Iterator<Item = &'a Response>) -> Result<(), ToolError> {
+        let credentials = fortitape_driver::Live::credentials(self);
+        replies.try_for_each(|reply| unmaskable::check_body(&reply.body, &credentials)).map_err(|found| {
+            ErrorType::ValueError.because(format!(
+                "The reply cannot be recorded, since archives are stored as they are: {found}. Make this call \
+                 without recording it."
+            ))
+        })
+    }
+
     fn recorder(&self) -> MutexGuard<'_, Option<Recorder>> {
         self.recorder.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -132,7 +147,8 @@ impl fortitape_driver::Live for Live {
             exchanges: Vec::new(),
             interrupted: false,
         };
-        Ok(Start::live(LiveCall { live: self.clone(), recording }, &self.session, started, entropy))
+        let call = LiveCall { live: self.clone(), recording, received_bytes: Cell::new(0) };
+        Ok(Start::live(call, &self.session, started, entropy))
     }
 }
 
@@ -152,15 +168,27 @@ impl fortitape_driver::LiveCall for LiveCall {
                 .map(|recorder| recorder.intend(&self.recording.tool, self.recording.started, write))
                 .transpose()?;
         }
-        let began = Instant::now();
+        let (began, received, stop) = (Instant::now(), &self.received_bytes, cancel.child_token());
         let answers = join_all(batch.iter().map(async |(request, route)| {
-            (live.send(request, *route, secrets).await, began.elapsed().as_millis() as u64)
+            let answer = live.send(request, *route, secrets).await;
+            received.update(|bytes| bytes + answer.as_ref().map_or(0, |reply| reply.body.as_bytes().len()));
+            if received.get() > MAX_CALL_BYTES {
+                stop.cancel();
+            }
+            (answer, began.elapsed().as_millis() as u64)
         }));
         let answers = match writes.is_empty() {
-            true => live.executor.block_on(cancel.run_until_cancelled(answers)).unwrap_or_default(),
+            true => live.executor.block_on(stop.run_until_cancelled(answers)).unwrap_or_default(),
             false => live.executor.block_on(answers),
         };
+        if writes.is_empty() && received.get() > MAX_CALL_BYTES {
+            let message = format!("The replies to this call came to over {} MiB.", MAX_CALL_BYTES >> 20);
+            return Err(ErrorType::LimitExceeded.because(message));
+        }
         if live.is_recording {
+            if writes.is_empty() {
+                live.check_archives(answers.iter().filter_map(|(answer, _)| answer.as_ref().ok()))?;
+            }
             let exchanges = batch
                 .into_iter()
                 .zip(&answers)
@@ -180,7 +208,7 @@ impl fortitape_driver::LiveCall for LiveCall {
     /// Stores the call, if there is a cassette.
     fn end(&mut self, ending: Ending) -> Result<(), ToolError> {
         let Ending { tool, outcome, is_interrupted, is_screened, entropy, writes } = ending;
-        let Self { live, recording } = self;
+        let Self { live, recording, .. } = self;
         let mut recorder = live.recorder();
         let Some(recorder) = recorder.as_mut() else { return Ok(()) };
         recording.interrupted = is_interrupted;

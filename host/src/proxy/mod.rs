@@ -18,7 +18,10 @@ use std::{
 use anyhow::{bail, ensure};
 use fortitape_driver::Choices;
 use fortitape_interface::{Answer, Failure, Request, Response, Safety, Target};
-use fortitape_wire::{Operation, Policy, Route, Transport, mask::turns_away};
+use fortitape_wire::{
+    Operation, Policy, Route, Transport,
+    mask::{is_absent, turns_away},
+};
 use hyper::StatusCode;
 use tape::Tape;
 use tokio::sync::RwLock;
@@ -159,14 +162,21 @@ impl Proxy {
     /// that applies, it is read here with the client's credential, once that has worked.
     /// False if it is needed and could not be had.
     async fn read_schema(&self, request: &Request, answer: &Answer) -> bool {
-        let Some(mut schema) = self.tape.lacking_schema(request) else { return true };
-        if !answer.as_ref().is_ok_and(|reply| !turns_away(self.target.product, reply)) {
-            return false;
-        }
+        let is_admitted = answer.as_ref().is_ok_and(|reply| !turns_away(self.target.product, reply));
         let credential =
             request.headers.iter().filter(|(name, _)| name == "authorization" || name == "cookie");
-        schema.headers.extend(credential.cloned());
-        self.read(&schema).await.is_ok_and(|reply| self.tape.learn_schema(&schema, &reply))
+        for mut schema in self.tape.lacking_schema(request).into_iter().filter(|_| is_admitted) {
+            schema.headers.extend(credential.clone().cloned());
+            let Ok(reply) = self.read(&schema).await else { break };
+            if is_absent(&reply) {
+                return true;
+            }
+            self.tape.learn_schema(&schema, &reply);
+            if reply.status != 403 {
+                break;
+            }
+        }
+        self.tape.lacking_schema(request).is_empty()
     }
 
     fn fail(&self, status: StatusCode, kind: &'static str, message: &str) -> Reply {

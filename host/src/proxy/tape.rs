@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use fortitape_interface::{Answer, Body, FailureKind, Product, Request, Response, Target};
+use fortitape_interface::{Answer, Body, Failure, FailureKind, Product, Request, Response, Target};
 use fortitape_tape::{Recording, format::Session};
 use fortitape_wire::{
     Route,
@@ -10,7 +10,7 @@ use fortitape_wire::{
 };
 use jiff::Timestamp;
 
-use crate::{Record, recorder::Recorder};
+use crate::{Record, cassette::unmaskable, recorder::Recorder};
 
 const CLOSED: &str = "The cassette has been closed.";
 
@@ -53,6 +53,9 @@ impl Tape {
 
     /// Notes a write before it is sent. If this fails, nothing may be sent.
     pub fn begin(&self, request: &Request, route: Route) -> Result<Begun, String> {
+        unmaskable::check_body(&request.body, &[]).map_err(|found| {
+            format!("The upload was not sent, since a cassette would store it as it is: {found}.")
+        })?;
         self.with(|State { witness, recorder, .. }| {
             let recorder = recorder.as_mut().ok_or(CLOSED)?;
             let (started, calls_before) =
@@ -66,21 +69,13 @@ impl Tape {
         })
     }
 
-    /// The schema that masking this exchange needs, if it has not been read.
-    pub fn lacking_schema(&self, request: &Request) -> Option<Request> {
+    /// See [`Witness::lacking_schema`].
+    pub fn lacking_schema(&self, request: &Request) -> Vec<Request> {
         self.with(|state| state.witness.lacking_schema(request))
     }
 
-    /// False if the reply is a passing failure. One that denies the schema for good is all there is to learn.
-    pub fn learn_schema(&self, schema: &Request, reply: &Response) -> bool {
-        let is_final = reply.status < 500 && reply.status != 429 && !turns_away(self.product, reply);
-        if is_final {
-            self.with(|state| {
-                state.witness.learn(schema, Some(reply));
-                state.witness.do_without(schema);
-            });
-        }
-        is_final
+    pub fn learn_schema(&self, schema: &Request, reply: &Response) {
+        self.with(|state| state.witness.learn(schema, Some(reply)));
     }
 
     /// Stores the exchange. Gives the reason if there is no reply to store; fails if the client must not have it.
@@ -99,6 +94,10 @@ impl Tape {
                 state.is_shut_out = is_turned_away;
             }
             let unanswered = answer.as_ref().err().map(|failure| failure.message.clone());
+            let answer = answer.and_then(|reply| match unmaskable::check_body(&reply.body, &[]) {
+                Ok(()) => Ok(reply),
+                Err(found) => Err(not_stored(request, route, &reply, &found.to_string())),
+            });
             let is_success = answer.as_ref().is_ok_and(Response::is_success);
             let is_maskable = has_schema || (request.body.is_empty() && !is_success);
             let seen = match is_maskable {
@@ -144,9 +143,16 @@ fn without_schema(request: &Request, route: Route, answer: Answer, is_turned_awa
     if is_turned_away {
         return Ok(reply);
     }
+    Err(not_stored(
+        request,
+        route,
+        &reply,
+        "the schema that says which fields are passwords could not be read",
+    ))
+}
+
+fn not_stored(request: &Request, route: Route, reply: &Response, reason: &str) -> Failure {
     let may_have_acted = !route.is_read() && !(400..500).contains(&reply.status);
-    Err(if may_have_acted { FailureKind::OutcomeUnknown } else { FailureKind::Refused }.because(format!(
-        "{} {} was answered but not stored: the schema that says which fields are passwords could not be read.",
-        request.method, request.path
-    )))
+    if may_have_acted { FailureKind::OutcomeUnknown } else { FailureKind::Refused }
+        .because(format!("{} {} was answered but not stored: {reason}.", request.method, request.path))
 }

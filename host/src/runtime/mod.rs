@@ -20,6 +20,8 @@ wasmtime::component::bindgen!({ path: "wit", world: "tools", imports: { default:
 /// The tools as a WASI component, for other hosts.
 pub static COMPONENT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tools.wasm"));
 
+static RUNTIME: OnceLock<Result<Runtime, ToolError>> = OnceLock::new();
+
 /// Runs the tools in the component, which is loaded when it is first needed.
 pub struct Sandbox;
 
@@ -48,16 +50,14 @@ impl Sandbox {
     /// Loads the component while the caller opens its cassettes or settings.
     pub fn load_in_background() {
         // Without a thread, or after an error, the first call loads it or reports why not.
-        let _ = thread::Builder::new().spawn(|| Runtime::shared().map(drop));
+        let _ = thread::Builder::new().spawn(|| Runtime::shared().map(Runtime::refill));
     }
 
     /// Wipes the instance of the last call and makes one for the next.
     pub fn use_idle_time() {
-        let Ok(runtime) = Runtime::shared() else { return };
-        let mut spare = runtime.spare();
-        spare.used = None;
-        if spare.fresh.is_none() {
-            spare.fresh = runtime.instantiate().ok();
+        // While the component loads, a server can get on with its handshake.
+        if let Some(Ok(runtime)) = RUNTIME.get() {
+            runtime.refill();
         }
     }
 }
@@ -85,7 +85,6 @@ impl fortitape_driver::Tools for Sandbox {
 
 impl Runtime {
     fn shared() -> Result<&'static Self, ToolError> {
-        static RUNTIME: OnceLock<Result<Runtime, ToolError>> = OnceLock::new();
         let load =
             || Self::load().map_err(|error| internal(format!("The component did not load: {error:#}")));
         RUNTIME.get_or_init(load).as_ref().map_err(Clone::clone)
@@ -102,6 +101,14 @@ impl Runtime {
 
     fn spare(&self) -> MutexGuard<'_, Spare> {
         self.spare.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn refill(&self) {
+        let mut spare = self.spare();
+        spare.used = None;
+        if spare.fresh.is_none() {
+            spare.fresh = self.instantiate().ok();
+        }
     }
 
     fn instantiate(&self) -> wasmtime::Result<(Store<Guest>, Tools)> {
@@ -152,4 +159,44 @@ impl Runtime {
 
 fn internal(message: impl ToString) -> ToolError {
     ErrorType::InternalError.because(message.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use super::*;
+
+    /// Keeps one instance computing for ever, with no request.
+    fn spin(runtime: &Runtime) {
+        let (stopped, _) = runtime.run(None, |tools, store| -> wasmtime::Result<()> {
+            loop {
+                tools.call_list_tools(&mut *store)?;
+            }
+        });
+        assert_eq!(stopped, Err(ErrorType::LimitExceeded.because("The tool computed for over 60 seconds.")));
+    }
+
+    #[test]
+    fn a_spinning_component_is_stopped_by_a_hurried_clock_and_the_next_call_works() {
+        let (runtime, is_done) = (Runtime::load().unwrap(), AtomicBool::new(false));
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                while !is_done.load(Ordering::Relaxed) {
+                    runtime.linked.engine().increment_epoch();
+                    thread::sleep(std::time::Duration::from_millis(1));
+                }
+            });
+            let spun = scope.spawn(|| spin(&runtime)).join();
+            is_done.store(true, Ordering::Relaxed);
+            spun.unwrap();
+        });
+        assert!(runtime.run(None, |tools, store| tools.call_list_tools(store)).0.is_ok());
+    }
+
+    #[test]
+    #[ignore = "takes a minute"]
+    fn a_spinning_component_is_stopped_by_the_real_clock() {
+        spin(&Runtime::load().unwrap());
+    }
 }

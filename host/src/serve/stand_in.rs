@@ -2,7 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use fortitape_driver::{Choices, Replay};
 use fortitape_interface::{FailureKind, Request, Target};
 use fortitape_tape::{Cassette, Matcher, Polls};
@@ -28,12 +28,11 @@ pub struct Played {
 
 impl StandIn {
     pub fn open(path: &Path, options: &Options) -> anyhow::Result<Self> {
-        let name = path.display().to_string();
-        let bytes = std::fs::read(path).with_context(|| format!("cannot read the cassette {name}"))?;
+        let (name, bytes) = crate::cassette::file::for_replay(path)?;
         let choices =
             Choices { instance: options.instance.clone(), simulate: options.simulate, ..Choices::default() };
         let empty = Cassette::new(Matcher::allowing(options.vary.clone())).for_random_access();
-        let replay = Replay::starting_with(empty, vec![(name.clone(), bytes.into())], &choices)?;
+        let replay = Replay::starting_with(empty, vec![(name.clone(), bytes)], &choices)?;
 
         let targets = &replay.player().cassette().session().targets;
         let is_chosen =

@@ -1,6 +1,6 @@
 //! An open cassette. Lines are decompressed when they are asked for, and the latest are kept.
 
-use std::{io::Cursor, sync::Arc};
+use std::{ops::RangeInclusive, sync::Arc};
 
 use bytes::Bytes;
 use fortitape_interface::{Answer, Body, Request, Response};
@@ -18,8 +18,10 @@ const CACHED_FRAME_BYTES: u64 = 6 << 20;
 const CACHED_BODY_BYTES: u64 = 32 << 20;
 /// For random access. A frame of this size is decompressed in microseconds.
 const SMALL_FRAME_BYTES: usize = 16 << 10;
-/// Up to this many calls, the caches hold what is asked for.
-const FEW_CALLS: usize = 256;
+/// With fewer calls the caches hold what is asked for, and with more, repacking would take seconds.
+const CALLS_WORTH_REPACKING: RangeInclusive<usize> = 257..=20_000;
+/// A larger file is checked a frame at a time, as each is read.
+pub const CHECKED_AT_ONCE_BYTES: usize = 4 << 20;
 
 /// How a file was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +79,7 @@ impl Cassette {
         let mut condition = Condition::Whole;
         let suits = |stretches: &Vec<seal::Stretch>| {
             let calls: usize = stretches.iter().map(|stretch| stretch.index.calls.len()).sum();
-            self.matcher.is_exact() && (calls <= FEW_CALLS || !self.is_for_random_access)
+            self.matcher.is_exact() && !(self.is_for_random_access && CALLS_WORTH_REPACKING.contains(&calls))
         };
         let mut stretches = intact_stretches(&bytes).filter(suits);
         if stretches.is_none() {
@@ -208,7 +210,9 @@ fn intact_stretches(bytes: &[u8]) -> Option<Vec<seal::Stretch>> {
         crc32fast::hash(&bytes[stretch.frames.start as usize..stretch.frames.end as usize])
             == stretch.checksum
     };
-    seal::read_all(&mut Cursor::new(bytes)).filter(|stretches| stretches.iter().all(is_intact))
+    let stretches =
+        seal::read_all(bytes.len() as u64, |range| bytes.get(range.start as usize..range.end as usize));
+    stretches.filter(|stretches| bytes.len() > CHECKED_AT_ONCE_BYTES || stretches.iter().all(is_intact))
 }
 
 fn wrong_index() -> Error {

@@ -16,7 +16,7 @@ mod seal;
 pub mod snapshot;
 mod writer;
 
-pub use cassette::{Cassette, Condition};
+pub use cassette::{CHECKED_AT_ONCE_BYTES, Cassette, Condition};
 pub use difference::{Difference, differences};
 pub use error::Error;
 pub use matcher::Matcher;

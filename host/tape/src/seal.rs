@@ -7,10 +7,7 @@
 //! frames | magic:4 length:4 | index | frames length:8 index length:4 frames crc:4 | crc:4 MARK:8
 //! ```
 
-use std::{
-    io::{Read, Seek, SeekFrom},
-    ops::Range,
-};
+use std::ops::{Deref, Range};
 
 use crate::index::Index;
 
@@ -42,12 +39,15 @@ pub fn ends(bytes: &[u8]) -> bool {
     bytes.ends_with(MARK)
 }
 
-/// Every stretch, first to last, or None unless intact seals account for the whole file.
-pub fn read_all(file: &mut (impl Read + Seek)) -> Option<Vec<Stretch>> {
+/// Every stretch, first to last, or None unless intact seals account for all `length` bytes.
+pub fn read_all<B: Deref<Target = [u8]>>(
+    length: u64,
+    mut read: impl FnMut(Range<u64>) -> Option<B>,
+) -> Option<Vec<Stretch>> {
     let mut stretches = Vec::new();
-    let mut end = file.seek(SeekFrom::End(0)).ok()?;
+    let mut end = length;
     loop {
-        let stretch = read_one(file, end)?;
+        let stretch = read_one(&mut read, end)?;
         end = stretch.frames.start;
         stretches.push(stretch);
         if end == 0 {
@@ -57,8 +57,11 @@ pub fn read_all(file: &mut (impl Read + Seek)) -> Option<Vec<Stretch>> {
     }
 }
 
-fn read_one(file: &mut (impl Read + Seek), end: u64) -> Option<Stretch> {
-    let foot = read(file, end.checked_sub(FOOT_BYTES)?..end).filter(|foot| ends(foot))?;
+fn read_one<B: Deref<Target = [u8]>>(
+    read: &mut impl FnMut(Range<u64>) -> Option<B>,
+    end: u64,
+) -> Option<Stretch> {
+    let foot = read(end.checked_sub(FOOT_BYTES)?..end).filter(|foot| ends(foot))?;
     let (frames_length, foot) = foot.split_first_chunk()?;
     let (index_length, foot) = foot.split_first_chunk()?;
     let (frames_checksum, foot) = foot.split_first_chunk()?;
@@ -66,18 +69,11 @@ fn read_one(file: &mut (impl Read + Seek), end: u64) -> Option<Stretch> {
 
     let index_length = u64::from(u32::from_le_bytes(*index_length));
     let start = end.checked_sub(HEAD_BYTES + index_length + FOOT_BYTES)?;
-    let checked = read(file, start + HEAD_BYTES..end - 12)?;
+    let checked = read(start + HEAD_BYTES..end - 12)?;
     (crc32fast::hash(&checked) == u32::from_le_bytes(*own_checksum)).then_some(())?;
     Some(Stretch {
         frames: start.checked_sub(u64::from_le_bytes(*frames_length))?..start,
         checksum: u32::from_le_bytes(*frames_checksum),
         index: postcard::from_bytes(&checked).ok().filter(Index::is_consistent)?,
     })
-}
-
-fn read(file: &mut (impl Read + Seek), range: Range<u64>) -> Option<Vec<u8>> {
-    let mut bytes = vec![0; usize::try_from(range.end - range.start).ok()?];
-    file.seek(SeekFrom::Start(range.start)).ok()?;
-    file.read_exact(&mut bytes).ok()?;
-    Some(bytes)
 }

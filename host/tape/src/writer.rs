@@ -3,7 +3,8 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    io::{self, Read, Seek, Write},
+    io::{self, Read, Seek, SeekFrom, Write},
+    ops::Range,
 };
 
 use fortitape_interface::{Body, Request};
@@ -38,7 +39,13 @@ pub struct Contents {
 impl Contents {
     /// Reads only the seals. None if the cassette needs [`Writer::repack`] before it is added to.
     pub fn of_sealed(file: &mut (impl Read + Seek)) -> Result<Option<Self>> {
-        let Some(stretches) = seal::read_all(file) else { return Ok(None) };
+        let length = file.seek(SeekFrom::End(0))?;
+        let read = |range: Range<u64>| {
+            let mut bytes = vec![0; usize::try_from(range.end - range.start).ok()?];
+            file.seek(SeekFrom::Start(range.start)).and_then(|_| file.read_exact(&mut bytes)).ok()?;
+            Some(bytes)
+        };
+        let Some(stretches) = seal::read_all(length, read) else { return Ok(None) };
         let mut contents = Self { has_header: true, ..Self::default() };
         for seal::Stretch { index, .. } in stretches {
             contents.bodies.extend(index.bodies.iter().map(|(id, _)| *id));

@@ -25,10 +25,12 @@ pub struct Appliance<T> {
 /// The record fields that the appliance's schema marks as passwords.
 #[derive(Default)]
 struct PasswordFields {
-    names: Arc<[String]>,
+    /// None until a schema has told.
+    names: Option<Arc<[String]>>,
     /// The reply that they were read from.
     schema: Body,
-    is_denied: bool,
+    /// Which of the schemas that was.
+    position: usize,
 }
 
 impl<T: Transport> Appliance<T> {
@@ -54,11 +56,26 @@ impl<T: Transport> Appliance<T> {
             Role::Relay => {
                 Err(FailureKind::Refused.because("This host does not contact registered MCP servers."))
             }
-            _ => Ok(Arc::default()),
+            _ => Ok(Some(Arc::default())),
+        };
+        let refuse = |failure| self.mask(route, request, Err(failure), secrets, &[]);
+        let unmaskable = |consequence: &str| {
+            refuse(FailureKind::Refused.because(format!(
+                "{request} {consequence}: the module metadata, which says which fields are passwords, could \
+                 not be read. Try again, or let this account read /api/3/model_metadatas."
+            )))
         };
         match fields {
-            Ok(fields) => self.send_cached(route, request, secrets, &fields).await,
-            Err(failure) => self.mask(route, request, Err(failure), secrets, &[]),
+            Ok(Some(fields)) => self.send_cached(route, request, secrets, &fields).await,
+            Ok(None) if !route.is_read() => unmaskable("was not sent"),
+            // An error from the appliance says more than ours would.
+            Ok(None) => match self.send_cached(route, request, secrets, &[]).await {
+                answer if answer.as_ref().is_ok_and(|it| it.is_success() && holds_records(&it.body)) => {
+                    unmaskable("was answered, but the reply is withheld")
+                }
+                answer => answer,
+            },
+            Err(failure) => refuse(failure),
         }
     }
 
@@ -148,19 +165,31 @@ impl<T: Transport> Appliance<T> {
     }
 
     /// No rule can guess these names, so the schema is read before any record is.
-    async fn password_fields(&self) -> Result<Arc<[String]>, Failure> {
+    async fn password_fields(&self) -> Result<Option<Arc<[String]>>, Failure> {
         let mut known = self.password_fields.lock().await;
-        if !known.is_denied {
-            let request = mask::schema_request(&self.target.alias);
-            let route = Route::of(self.target.product, &request);
+        let schemas = mask::schema_requests(&self.target.alias);
+        let mut are_absent = true;
+        for (position, request) in schemas.iter().enumerate().skip(known.position) {
+            let route = Route::of(self.target.product, request);
             let reply =
-                self.send_cached(route, &request, &ArgumentSecrets::default(), &[]).await.into_inner()?;
-            known.is_denied = matches!(reply.status, 403 | 404);
-            if reply.is_success() && reply.body != known.schema {
-                known.names = mask::password_fields(&reply.body).into();
-                known.schema = reply.body;
+                self.send_cached(route, request, &ArgumentSecrets::default(), &[]).await.into_inner()?;
+            if known.names.is_some() && reply.body == known.schema {
+                break;
+            }
+            if let Some(names) = mask::password_fields(&reply) {
+                *known = PasswordFields { names: Some(names.into()), schema: reply.body, position };
+                break;
+            }
+            are_absent &= mask::is_absent(&reply);
+            if reply.status != 403 && !mask::is_absent(&reply) {
+                break;
             }
         }
-        Ok(known.names.clone())
+        // Absence is not remembered: lists answer 404 during a publish.
+        Ok(known.names.clone().or(are_absent.then(Arc::default)))
     }
+}
+
+fn holds_records(body: &Body) -> bool {
+    [r#""@id""#, r#""uuid""#, r#""hydra:member""#].iter().any(|key| body.to_text().contains(key))
 }

@@ -140,15 +140,43 @@ fn fields_that_only_a_schema_calls_passwords_are_masked_though_the_client_never_
 
 #[test]
 fn without_the_schema_a_record_is_answered_but_not_stored() {
-    let lab = Lab::start(FortiSoar::company());
-    lab.set_faults(|request| request.path.contains("model_metadatas").then(|| Fault::status(503)));
-    let user = soar_user(&lab);
-    let key = format!("Authorization: API-KEY {}", fortisoar::API_KEY);
+    for status in [503, 403] {
+        let lab = Lab::start(FortiSoar::company());
+        lab.set_faults(move |request| {
+            request.path.contains("model_metadatas").then(|| Fault::status(status))
+        });
+        let user = soar_user(&lab);
+        let key = format!("Authorization: API-KEY {}", fortisoar::API_KEY);
+        let proxy = proxy(&user, &["--allow", "write"]);
+        let asset = r#"{"hostname":"new","consoleCode":"swordfish"}"#;
+        proxy.send("POST /api/3/assets", &["Authorization: API-KEY wrong", JSON], asset).is(401, "");
+        proxy.send("POST /api/3/assets", &[&key, JSON], asset).is(201, "swordfish");
+        proxy.send("GET /api/3/assets", &[&key], "").is(200, "swordfish");
+        lab.set_faults(|request| request.path.contains("staging_model").then(Fault::forbidden));
+        proxy.send("GET /api/3/assets?$limit=99", &[&key], "").is(200, "swordfish");
+        assert_kept_out(&user, proxy, &[&secrets::ALL[..], &["swordfish"]].concat());
+        let server = serve(&user, &[]);
+        server.get("/api/3/assets").is(NOT_RECORDED, "");
+    }
+}
+
+#[test]
+fn an_archive_that_holds_a_secret_is_neither_uploaded_nor_stored() {
+    let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+    let (mut header, code) = (tar::Header::new_gnu(), "password = 'Tr0ub4dor'\n");
+    header.set_size(code.len() as u64);
+    tar.append_data(&mut header, "c/config.py", code.as_bytes()).unwrap();
+    let archive = tar.into_inner().unwrap().finish().unwrap();
+    let download = archive.clone();
+    let lab = Lab::start(move |_: &Request| Reply::new(200, "application/gzip", download.clone()));
+    let user = firewall_user(&lab);
     let proxy = proxy(&user, &["--allow", "write"]);
-    let asset = r#"{"hostname":"new","consoleCode":"swordfish"}"#;
-    proxy.send("POST /api/3/assets", &["Authorization: API-KEY wrong", JSON], asset).is(401, "");
-    proxy.send("POST /api/3/assets", &[&key, JSON], asset).is(201, "swordfish");
-    proxy.send("GET /api/3/assets", &[&key], "").is(200, "swordfish");
-    assert_kept_out(&user, proxy, &[&secrets::ALL[..], &["swordfish"]].concat());
-    serve(&user, &[]).get("/api/3/assets").is(NOT_RECORDED, "");
+    let form =
+        [b"--b\r\nContent-Disposition: form-data; name=\"file\"\r\n\r\n", &archive[..], b"\r\n--b--\r\n"];
+    let upload =
+        proxy.send("POST /upload", &["Content-Type: multipart/form-data; boundary=b"], form.concat());
+    upload.is(500, "line 1 of 'archive/c/config.py' seems to hold a password");
+    assert!(lab.requests().is_empty());
+    proxy.get("/download").is(200, "");
+    assert_kept_out(&user, proxy, &["Tr0ub4dor", "base64"]);
 }

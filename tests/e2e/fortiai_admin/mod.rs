@@ -97,7 +97,7 @@ fn manifest() -> Value {
 }
 
 /// A sound agent in the folder `greeter`, beside what must never be packed.
-fn write_agent(user: &User) {
+pub fn write_agent(user: &User) {
     let code = format!(
         "from agents.base_agent import BaseAgent\n\nclass Greeter(BaseAgent):\n    def act(self, input_data):\n        \
          self.initialize()\n        return self.get_prompt_by_uuid(\n            '{PROMPT}')\n"
@@ -115,7 +115,7 @@ const AGENT_FILES: [&str; 4] =
 
 /// An MCP server with sessions that answers in server-sent events, and lists one tool a page. It wants
 /// this header, and its tool `echo` returns the argument `result` as the MCP result.
-fn mcp_server(header: &'static str, value: &'static str) -> impl Fn(&Request) -> Reply + Send + Sync {
+pub fn mcp_server(header: &'static str, value: &'static str) -> impl Fn(&Request) -> Reply + Send + Sync {
     move |request| {
         let message = request.json();
         if request.path != "/mcp" {

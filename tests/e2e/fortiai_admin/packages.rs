@@ -166,11 +166,37 @@ fn a_zip_from_a_file_manager_is_tidied_before_it_is_sent() {
 }
 
 #[test]
-fn a_zip_that_holds_a_dotenv_is_refused_before_it_can_be_recorded() {
+fn a_package_that_holds_a_secret_is_refused_before_it_can_be_recorded() {
     let site = Site::new();
-    site.user.write("a.zip", zip(&[("greeter/agent.py", FILE, b""), ("greeter\\.ENV", FILE, b"KEY=1")]));
-    site.run("agent import a.zip").exits(1).says(".ENV' inside the zip 'a.zip'");
-    assert!(site.lab.requests().is_empty());
+    let own = format!("login = '{PASSWORD}'");
+    for (name, content, found) in [
+        ("greeter\\.ENV", "KEY=1", ".ENV' is a file of secrets"),
+        ("greeter/key.pem", "\n-----BEGIN PRIVATE KEY-----\nAAAA", "line 2 of 'a.zip/greeter/key.pem'"),
+        ("greeter/config.yaml", "api_key: Tr0ub4dor", "seems to hold a password"),
+        ("greeter/login.py", &own, "holds the credential of an appliance"),
+    ] {
+        site.user.write("a.zip", zip(&[("greeter/agent.py", FILE, b""), (name, FILE, content.as_bytes())]));
+        site.run("agent import a.zip --record c.jsonl.zst").exits(1).says(found);
+    }
+    assert!(site.lab.requests().is_empty() && !site.user.path("c.jsonl.zst").exists());
+
+    write_agent(&site.user);
+    site.user
+        .write("greeter/client.py", "token = config['token']\nf'?password={password2}&'\nkey(api_key=key2)");
+    site.run("agent import greeter --record c.jsonl.zst").exits(0);
+}
+
+#[test]
+fn an_export_that_holds_a_secret_is_saved_but_never_recorded() {
+    let site = Site::new();
+    write_agent(&site.user);
+    site.user.write("greeter/config.yaml", "api_key: Tr0ub4dor");
+    site.run("agent import greeter").exits(0);
+    site.run("agent export greeter --out a.zip --record c.jsonl.zst")
+        .exits(1)
+        .says("config.yaml' seems to hold");
+    assert!(!site.user.decompressed("c.jsonl.zst").contains("base64"));
+    site.run("agent export greeter --out a.zip").exits(0);
 }
 
 #[test]

@@ -295,3 +295,10 @@ fn a_password_is_no_filter_and_no_key() {
         assert!(message(&site.refused(tool, arguments)).contains("is a password"));
     }
 }
+
+#[test]
+fn a_summary_names_the_person_assigned_and_not_their_job() {
+    let filters = json!([{"field": "assignedTo.email", "value": "analyst2@example.com"}]);
+    let found = Site::new().ok("query_records", json!({"module": "alerts", "filters": filters, "limit": 1}));
+    assert_eq!(found["members"][0]["assignedTo"], "Analyst Two");
+}

@@ -116,7 +116,7 @@ fn at_most_eight_requests_go_at_once() {
 }
 
 #[test]
-fn a_reply_that_expands_without_end_is_refused() {
+fn a_reply_that_announces_over_128_mib_is_refused() {
     let (_, lab, user) = firewall();
     lab.set_faults(|_| Some(Fault::Reply(Reply::new(200, "application/json", vec![b' '; 129 << 20]))));
     assert!(user.call("list_vips", json!({})).message("LimitExceeded").contains("128 MiB"));

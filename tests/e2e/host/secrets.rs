@@ -129,3 +129,17 @@ fn a_password_in_a_call_that_fails_early_is_not_recorded() {
     assert!(!cassette.contains("typed-secret") && !cassette.contains(fortisoar::API_KEY));
     assert_eq!(user.replaying(CASSETTE).script(&calls).stdout, live.stdout);
 }
+
+#[test]
+fn no_record_is_shown_or_stored_while_it_is_unknown_which_fields_are_passwords() {
+    let (soar, lab, user) = soar();
+    let asset = soar.records("assets").into_iter().find(|asset| asset["consoleCode"].is_string()).unwrap();
+    let read = || user.with(RECORD).call("get_record", json!({"module": "assets", "ref": asset["uuid"]}));
+    for fault in [Fault::status(500), Fault::forbidden(), Fault::html_page()] {
+        lab.set_faults(move |request| request.path.ends_with("model_metadatas").then(|| fault.clone()));
+        assert!(read().message("NotAllowed").contains("which fields are passwords"));
+    }
+    lab.set_faults(|request| request.path.ends_with("staging_model_metadatas").then(Fault::forbidden));
+    assert!(read().ok()["consoleCode"].as_str().unwrap().starts_with("[secret:"));
+    assert!(!user.decompressed(CASSETTE).contains(fortisoar::secrets::ASSET_CONSOLE_CODE));
+}

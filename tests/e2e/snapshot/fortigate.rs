@@ -51,7 +51,7 @@ impl Asker {
                 vec!["203.0.113.66".into(), "2001:db8::7".into()],
             ]
             .concat(),
-            vdoms: [vdoms, &["*"]].concat(),
+            vdoms: [vdoms, &["*", "root,tenant"]].concat(),
         }
     }
 

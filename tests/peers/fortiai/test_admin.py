@@ -183,10 +183,8 @@ def test_each_accepts_the_package_that_the_other_packed(ours, agent, tmp_path):
     their_zip = pack_agent(str(agent))
     with zipfile.ZipFile(their_zip) as archive:
         assert archive.namelist() == ["greeter/.env", *our_names]
-    with pytest.raises(AssertionError, match="'greeter/.env' inside the zip"):
-        ours.call("validate_agent_package", source=their_zip)
-    (agent / ".env").unlink()
-    their_zip = pack_agent(str(agent))
+    with pytest.raises(AssertionError, match="greeter/.env' is a file of secrets"):
+        ours.call("validate_agent_package", "--record", "never.jsonl.zst", source=their_zip)
     assert [f"greeter/{name}" for name in ours.call("validate_agent_package", source=their_zip)["files"]] == our_names
 
 

@@ -67,6 +67,13 @@ mod tests {
         let mut bytes = recording();
         *bytes.last_mut().unwrap() ^= 1;
         assert_eq!(read!(portable, &bytes), None);
+
+        let mut frame = native::Frame::new(3).unwrap();
+        frame.add(line(1).as_bytes()).unwrap();
+        let mut frame = frame.end().unwrap();
+        *frame.last_mut().unwrap() ^= 1;
+        assert!(portable::read_frame(&frame, usize::MAX).is_err());
+        assert!(native::read_frame(&frame, 1 << 20).is_err());
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! zstd through its C library.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 
 use zstd::stream::raw::{self, Operation};
 
@@ -30,11 +30,19 @@ impl Frame {
     }
 }
 
-/// The first frame of `bytes`, or its first `limit` bytes.
+/// The first frame of `bytes`, which may hold up to `limit` bytes.
 pub fn read_frame(bytes: &[u8], limit: usize) -> io::Result<Vec<u8>> {
-    let mut content = Vec::new();
-    zstd::Decoder::with_buffer(bytes)?.single_frame().take(limit as u64).read_to_end(&mut content)?;
-    Ok(content)
+    const USUAL_RATIO: usize = 128;
+    let length = zstd::zstd_safe::find_frame_compressed_size(bytes)
+        .map_err(|code| io::Error::other(zstd::zstd_safe::get_error_name(code)))?;
+    // A frame does not tell its size. Streaming would write each page twice, while spare room is never touched.
+    let mut room = length.saturating_mul(USUAL_RATIO);
+    loop {
+        match zstd::bulk::decompress(&bytes[..length], room.min(limit)) {
+            Err(_) if room < limit => room = room.saturating_mul(8),
+            content => return content,
+        }
+    }
 }
 
 /// Decompresses a run of frames, the last of which may be cut off.

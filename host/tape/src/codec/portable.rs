@@ -35,8 +35,21 @@ impl Frame {
 
 pub fn read_frame(bytes: &[u8], limit: usize) -> io::Result<Vec<u8>> {
     let mut content = Vec::new();
-    StreamingDecoder::new(bytes).map_err(io::Error::other)?.take(limit as u64).read_to_end(&mut content)?;
+    let mut reader = StreamingDecoder::new(bytes).map_err(io::Error::other)?;
+    if reader.by_ref().take(limit as u64).read_to_end(&mut content)? < limit {
+        check(&reader.into_frame_decoder())?;
+    }
     Ok(content)
+}
+
+/// Of a frame that has been read to its end.
+fn check(decoder: &FrameDecoder) -> io::Result<()> {
+    match decoder.get_checksum_from_data() {
+        stored @ Some(_) if stored != decoder.get_calculated_checksum() => {
+            Err(io::Error::other("a checksum is wrong"))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub struct Stream<'a> {
@@ -89,9 +102,8 @@ impl<'a> Stream<'a> {
         self.rest = rest;
         self.decoder.collect_to_writer(&mut self.buffer)?;
         let is_whole = has_ended && unused == END_OF_FRAME;
-        let stored = self.decoder.get_checksum_from_data();
-        if is_whole && stored.is_some() && stored != self.decoder.get_calculated_checksum() {
-            return Err(io::Error::other("a checksum is wrong"));
+        if is_whole {
+            check(&self.decoder)?;
         }
         Ok(is_whole)
     }

@@ -9,7 +9,7 @@ use fortitape_wire::mask::PLACEHOLDER_START;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Found, Playback, Player, State, timeline::Obstacle};
+use super::{Asker, Playback, Player, Search, State, timeline::Obstacle};
 use crate::{
     Recording, Result,
     format::Outcome,
@@ -30,8 +30,6 @@ pub(super) type Turn = (CallNumber, usize);
 
 /// The recorded requests that hold placeholders, in their canonical form.
 pub(super) type Templates = Vec<(Key, Value)>;
-
-type Search = Result<Found, Option<Obstacle>>;
 
 impl Player {
     /// Starts one request. `now` is what a simulator takes for the time.
@@ -83,7 +81,7 @@ impl Player {
             playback.lone == Some(Polls::InTurn) && (calls.len() > 1 || last.positions(key).len() > 1);
         let mut state = self.state();
         let found = match has_turns {
-            false => self.any_exchange(&state.timeline, key)?,
+            false => self.any_exchange(&state.timeline, key, Asker::Client)?,
             true => {
                 let found = self.in_turn(&state, key, last.call.tool == Recording::HTTP)?;
                 if let Ok((loaded, position)) = &found {
@@ -103,7 +101,7 @@ impl Player {
         let calls = self.calls_with(key);
         let first = match is_of_client {
             true => 0,
-            false => match self.any_exchange(timeline, key)? {
+            false => match self.any_exchange(timeline, key, Asker::Client)? {
                 Ok((latest, position)) if latest.steps[position].route.is_read() => latest.number,
                 other => return Ok(other),
             },
@@ -135,7 +133,7 @@ impl Player {
                 }
             }
         }
-        held.map_or_else(|| self.any_exchange(timeline, key), |held| Ok(Ok(held)))
+        held.map_or_else(|| self.any_exchange(timeline, key, Asker::Client), |held| Ok(Ok(held)))
     }
 
     fn calls_with(&self, key: &Key) -> &[(index::Hint, CallNumber)] {

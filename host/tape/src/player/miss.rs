@@ -18,6 +18,11 @@ pub fn explain(cassette: &Cassette, request: &Request, obstacle: Option<Obstacle
              again after that write.",
             describe(cassette, write)?
         ),
+        Some(Obstacle::Raced(write)) => format!(
+            "was recorded only while {} was under way, and may show the state before or after it. Make the \
+             very call that was recorded, or record this one.",
+            describe(cassette, write)?
+        ),
         Some(Obstacle::Spent) => {
             "is a write, and every recording of it has already been replayed.".to_owned()
         }

@@ -65,6 +65,16 @@ struct State {
 /// A recorded call, and the position of one of its exchanges.
 type Found = (Arc<Loaded>, usize);
 
+type Search = Result<Found, Option<Obstacle>>;
+
+/// Who asks for an exchange outside a recorded call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Asker {
+    /// One that repeats a race gets what the race gave.
+    Client,
+    OtherCall,
+}
+
 /// A request that the cassette cannot answer now.
 #[derive(Clone, Copy)]
 pub struct Miss(Option<Obstacle>);
@@ -220,7 +230,7 @@ impl Player {
             let mut state = self.state();
             let found = match self.own_exchange(&state.timeline, playback, &key) {
                 Some(own) => Ok(own),
-                None => (self.any_exchange(&state.timeline, &key)?)
+                None => (self.any_exchange(&state.timeline, &key, Asker::OtherCall)?)
                     .map(|latest| playback.follow_poll(&state.timeline, &key, latest)),
             };
             found.inspect(|found| state.take(found))
@@ -289,12 +299,15 @@ impl Player {
 
     /// For a call that was not recorded: the first such write that is still to be replayed, or the
     /// latest such read that fits the writes replayed so far.
-    fn any_exchange(&self, timeline: &Timeline, key: &Key) -> Result<Result<Found, Option<Obstacle>>> {
+    fn any_exchange(&self, timeline: &Timeline, key: &Key, asker: Asker) -> Result<Search> {
         let (mut write, mut failed_read, mut obstacle) = (None, None, None);
         for (_, number) in index::hinted(&self.cassette.index.calls_by_request, key).iter().rev() {
             let loaded = self.loaded.get(&self.cassette, *number)?;
             for &position in loaded.positions(key).iter().rev() {
-                let found = timeline.obstacle(&self.cassette, &loaded, position)?;
+                let found = match timeline.obstacle(&self.cassette, &loaded, position)? {
+                    None if asker == Asker::OtherCall => timeline::racing(&self.cassette, &loaded, position),
+                    found => found,
+                };
                 let exchange = (loaded.clone(), position);
                 match (found, &loaded.call.exchanges[position].outcome) {
                     (Some(found), _) => obstacle = Some(found.or_more_telling(obstacle)),

@@ -21,6 +21,8 @@ pub enum Obstacle {
     Premature(usize),
     /// It was recorded before this write, which has been.
     Outdated(usize),
+    /// It was recorded while this write was under way, and so may show the state before or after it.
+    Raced(usize),
     /// It is a write, and has been replayed.
     Spent,
 }
@@ -118,6 +120,16 @@ impl Timeline {
             self.replayed.range(writes_of(cassette, loaded.number + 1..cassette.calls())).copied();
         later.find(|write| bears_on(cassette, *write, loaded, position) && began_afterwards(*write))
     }
+}
+
+/// A write of another call that overlapped a read in time and could have changed its answer.
+pub fn racing(cassette: &Cassette, loaded: &Loaded, position: usize) -> Option<Obstacle> {
+    let overlaps = |call| call != loaded.number && cassette.finished_before(call).end <= loaded.number;
+    let is_racing = |write: &usize| {
+        overlaps(cassette.index.writes[*write].call) && bears_on(cassette, *write, loaded, position)
+    };
+    let mut not_before = writes_of(cassette, cassette.finished_before(loaded.number).end..cassette.calls());
+    loaded.steps[position].route.is_read().then(|| not_before.find(is_racing))?.map(Obstacle::Raced)
 }
 
 fn bears_on(cassette: &Cassette, write: usize, loaded: &Loaded, position: usize) -> bool {

@@ -165,3 +165,28 @@ fn a_write_whose_outcome_was_never_recorded_is_reported() {
     let cassette = Cassette::open(writer.sink().clone()).unwrap();
     assert_eq!(cassette.unsettled_writes(), ["PUT /api/3/alerts/1 to 'soar', at 1970-01-01T00:00:00Z"]);
 }
+
+#[test]
+fn damage_in_a_large_file_is_an_error_when_its_frame_is_read() {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+    let noise = |number: u64| -> Vec<u8> {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        (0..120_000u64).flat_map(|word| hasher.hash_one((number, word)).to_le_bytes()).collect()
+    };
+    let exchanges: Vec<_> = (0..5)
+        .map(|number| (request("GET", &format!("/api/3/files/{number}")), reply(noise(number))))
+        .collect();
+    let mut bytes = sealed(&exchanges);
+    assert!(bytes.len() > fortitape_tape::CHECKED_AT_ONCE_BYTES);
+    let middle = bytes.len() / 2;
+    bytes[middle] ^= 1;
+    let player = Player::new(Cassette::open(bytes).unwrap());
+    let outcomes = exchanges.iter().map(|(request, recorded)| {
+        let mut playback = player.begin(&tool_for(request), &json!({})).unwrap();
+        match player.answer(&mut playback, request) {
+            Ok((answer, _)) => answer.is_ok_and(|reply| reply == *recorded).to_string(),
+            Err(error) => error.to_string()[..10].to_owned(),
+        }
+    });
+    assert_eq!(outcomes.collect::<Vec<_>>(), ["true", "true", "is damaged", "true", "true"]);
+}

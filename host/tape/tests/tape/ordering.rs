@@ -82,7 +82,7 @@ fn a_poll_advances_and_then_holds_between_calls_and_inside_one() {
 }
 
 #[test]
-fn calls_that_overlapped_replay_in_either_order() {
+fn calls_that_overlapped_replay_in_either_order_and_answer_no_other_call() {
     let calls = [(put(1, 7), reply("written")), (get(1), reply("read"))];
     let mut writer = writer(Vec::new(), Contents::default());
     for exchange in &calls {
@@ -95,6 +95,7 @@ fn calls_that_overlapped_replay_in_either_order() {
         let player = Player::new(Cassette::open(bytes.clone()).unwrap());
         for (request, response) in order.map(|position| &calls[position]) {
             assert_eq!(ask(&player, request).unwrap(), response.body.to_text());
+            assert!(ask_as(&player, "new", &get(1)).unwrap_err().message.contains("was under way"));
         }
     }
 }

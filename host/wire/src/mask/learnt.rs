@@ -8,7 +8,7 @@ use fortitape_interface::{Request, Response};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::schema_request;
+use super::schema::{declared, nodes, schema_requests, text};
 use crate::{Route, Scope};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
@@ -27,10 +27,14 @@ impl Learnt {
     /// `reply` is a success.
     pub fn learn(&mut self, route: Route, request: &Request, reply: &Response) {
         let json = || serde_json::from_str::<Value>(&reply.body.to_text()).unwrap_or_default();
-        let modules = schema_request("");
+        let modules = schema_requests("");
+        let is_whole_list = modules.iter().any(|whole| {
+            request.path == whole.path && whole.query.iter().all(|pair| request.query.contains(pair))
+        });
         if route.scope == Scope::Schema {
-            self.of_records.extend(declared(&json(), "formType"));
-            if request.path == modules.path && modules.query.iter().all(|pair| request.query.contains(pair)) {
+            let schema = json();
+            self.of_records.extend(declared(&schema, "formType"));
+            if is_whole_list && schema["hydra:member"].is_array() {
                 self.settle(request);
             }
         } else if request.path.starts_with(CONNECTORS) {
@@ -43,7 +47,7 @@ impl Learnt {
             }
         }
         if !route.is_read() && route.scope.affects(Scope::Schema) {
-            self.read.remove(&modules.path);
+            self.read.retain(|path| modules.iter().all(|whole| whole.path != *path));
         }
     }
 
@@ -74,15 +78,15 @@ impl Learnt {
         nodes(&body).filter(is_secret).filter_map(|leaf| text(&leaf["value"])).collect()
     }
 
-    pub fn lacking(&self, route: Route, request: &Request) -> Option<Request> {
-        let schema = match route.is_about_records() {
-            true => schema_request(&request.target),
-            false => definition_request(request)?,
+    pub fn lacking(&self, route: Route, request: &Request) -> Vec<Request> {
+        let schemas: Vec<Request> = match route.is_about_records() {
+            true => schema_requests(&request.target).into(),
+            false => definition_request(request).into_iter().collect(),
         };
-        (!self.read.contains(&schema.path)).then_some(schema)
+        if schemas.iter().any(|schema| self.read.contains(&schema.path)) { Vec::new() } else { schemas }
     }
 
-    pub fn settle(&mut self, schema: &Request) {
+    fn settle(&mut self, schema: &Request) {
         self.read.insert(schema.path.clone());
     }
 }
@@ -112,29 +116,4 @@ fn connector_of(request: &Request) -> Option<(String, Option<String>)> {
         first(["connector", "connector_name"]).unwrap_or_default(),
         first(["version", "connector_version"]),
     ))
-}
-
-/// The names of the fields whose `kind` is `password`, at any depth.
-fn declared(schema: &Value, kind: &str) -> impl Iterator<Item = String> {
-    let is_password =
-        move |field: &&Value| field[kind].as_str().is_some_and(|it| it.eq_ignore_ascii_case("password"));
-    nodes(schema).filter(is_password).filter_map(|field| text(&field["name"]))
-}
-
-fn nodes(top: &Value) -> impl Iterator<Item = &Value> {
-    let mut waiting = vec![top];
-    std::iter::from_fn(move || {
-        let node = waiting.pop()?;
-        waiting.extend(node.as_array().into_iter().flatten());
-        waiting.extend(node.as_object().into_iter().flat_map(|fields| fields.values()));
-        Some(node)
-    })
-}
-
-fn text(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) if !text.is_empty() => Some(text.clone()),
-        Value::Number(number) => Some(number.to_string()),
-        _ => None,
-    }
 }

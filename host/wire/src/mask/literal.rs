@@ -43,6 +43,10 @@ impl Literal {
             .collect()
     }
 
+    pub fn occurs_in(&self, bytes: &[u8]) -> bool {
+        !self.find(bytes, false).is_empty()
+    }
+
     /// Whether it is unlikely to turn up by chance.
     pub fn is_distinctive(&self) -> bool {
         let is_all = |class: fn(&u8) -> bool| self.secret.bytes().all(|byte| class(&byte));

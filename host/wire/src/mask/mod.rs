@@ -23,7 +23,8 @@ use names::Names;
 pub use names::stands_in_for_secret;
 pub use restore::PLACEHOLDER;
 use scan::{Extent, Found};
-pub(crate) use schema::{password_fields, schema_request};
+pub use schema::is_absent;
+pub(crate) use schema::{password_fields, schema_requests};
 use sha2::{Digest, Sha256};
 pub use witness::{Witness, Witnessed, turns_away, without_secrets};
 

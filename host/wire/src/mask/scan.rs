@@ -8,13 +8,15 @@ use super::names::Names;
 
 /// Only this many levels make up a field's path, which bounds the work on deep nesting.
 const LONGEST_PATH: usize = 32;
+/// That can hold a secret, as in `\"pwd\":1`.
+const SHORTEST_DOCUMENT: usize = 9;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
     /// A string's content, or part of it.
     Text,
     Number,
-    /// A string's content that is JSON itself and may hold secrets.
+    /// A string's content that has JSON in it and may hold secrets.
     Document {
         in_credentials: bool,
     },
@@ -116,8 +118,8 @@ impl Scanner<'_> {
     fn string(&mut self, content: Range<usize>) {
         self.take_spans_before(content.start);
         let (key, value) = (self.key(), &self.bytes[content.clone()]);
-        let is_document =
-            matches!(value.trim_ascii_start().first(), Some(b'{' | b'[')) && value.contains(&b'"');
+        // It may follow other text, as in an error message that quotes a request.
+        let is_document = value.len() >= SHORTEST_DOCUMENT && memchr::memchr(b'"', value).is_some();
         if self.names.is_secret(key, value, self.level.in_credentials) {
             self.add(content.clone(), Extent::Text);
         } else if is_document {

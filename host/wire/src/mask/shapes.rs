@@ -6,16 +6,18 @@ use memchr::memmem;
 use regex::bytes::{Regex, RegexBuilder};
 
 /// Each shape has one group, the secret. They run on JSON as it is written, where `/` may be `\/`.
-const SHAPES: [&str; 6] = [
+const SHAPES: [&str; 7] = [
     r"(ENC (?:[A-Za-z0-9+/=]|\\+/){16,})",
     r"(-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=:,\s]|-[A-Za-z0-9]|\\+[nr/])*(?:-----END [A-Z ]*PRIVATE KEY-----)?)",
     r"(eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*)",
     r"(?:Bearer|API-KEY) ((?:[A-Za-z0-9._~+/=-]|\\+/){20,})",
     r#"(?:token|password|passwd|secret|secretkey|api_?key)=((?:[^&\s"'<>\\]|\\+/)+)"#,
+    // As Python prints a dictionary into an error message.
+    r#"(?:token|password|passwd|secret|api_?key)': ?'([^'"\\{]+)'"#,
     r#":(?://|\\/\\/)[^/\s"@:\\]+:([^/\s"@\\]+)@"#,
 ];
 /// Every shape holds one of these.
-const MARKERS: [&str; 7] = ["ENC ", "-----", "eyJ", "Bearer ", "API-KEY ", "=", "@"];
+const MARKERS: [&str; 8] = ["ENC ", "-----", "eyJ", "Bearer ", "API-KEY ", "=", "@", "':"];
 
 static ANY_SHAPE: LazyLock<Regex> = LazyLock::new(|| {
     RegexBuilder::new(&SHAPES.join("|")).unicode(false).build().expect("the shapes are valid")

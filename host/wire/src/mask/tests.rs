@@ -46,6 +46,21 @@ fn fortigate_secrets_go_and_every_other_byte_stays() {
 }
 
 #[test]
+fn a_request_that_an_error_message_quotes_is_masked() {
+    for (message, expected) in [
+        (
+            r#"Step failed: {"host": "h", "password": "a\"b"} (400)"#,
+            r#"Step failed: {"host": "h", "password": "*"} (400)"#,
+        ),
+        ("Bad params {'host': 'h', 'api_key': 'hunter22'}", "Bad params {'host': 'h', 'api_key': '*'}"),
+        (r#"The "password" policy is "strict""#, r#"The "password" policy is "strict""#),
+    ] {
+        let masked = mask(Product::FortiSoar, &json!({"error": message}).to_string());
+        assert_eq!(without_places(&masked), json!({"error": expected}).to_string());
+    }
+}
+
+#[test]
 fn fortisoar_secrets_are_found_by_name_by_shape_and_inside_strings() {
     let authentication =
         json!({"type": "BEARER", "value": "v", "oauth2": {"client_id": "c", "client_secret": "s"}});

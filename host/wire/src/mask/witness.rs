@@ -100,14 +100,9 @@ impl Witness {
         self.credentials.truncate(REMEMBERED_CREDENTIALS);
     }
 
-    /// The read that would tell which fields of this exchange are passwords, if that is not yet known.
-    pub fn lacking_schema(&self, request: &Request) -> Option<Request> {
+    /// If it is not yet known which fields of this exchange are passwords: reads of which any would tell.
+    pub fn lacking_schema(&self, request: &Request) -> Vec<Request> {
         self.learnt.lacking(Route::of(self.target.product, request), request)
-    }
-
-    /// Stops [`Self::lacking_schema`] from asking again for what the client may not read.
-    pub fn do_without(&mut self, schema: &Request) {
-        self.learnt.settle(schema);
     }
 
     /// A request as it would be stored, going by what has been seen so far.

@@ -205,6 +205,8 @@ impl FortiGate {
 
     fn request(&self, endpoint: &Endpoint, vdom: &str) -> Request {
         let plain = Request::new(&self.target.alias, "GET", format!("/api/v2/{}", endpoint.path));
+        // Several are picked out of all, so that one recording answers for any choice of them.
+        let vdom = if vdom.contains(',') { "*" } else { vdom };
         let query = [("vdom", vdom)].into_iter().chain(endpoint.query);
         query.fold(plain, |request, (name, value)| request.with_query(name, value))
     }

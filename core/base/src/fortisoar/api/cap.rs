@@ -36,7 +36,7 @@ impl Cap {
     }
 
     pub(super) fn apply(self, tool: &str, json: String) -> String {
-        if length_when_indented(&json) <= self.0 {
+        if self.0 == usize::MAX || length_when_indented(&json) <= self.0 {
             return json;
         }
         // A result too deep to read back is shown as text.

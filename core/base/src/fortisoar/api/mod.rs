@@ -23,7 +23,7 @@ pub use self::{
     cap::Cap,
     discovery::{Freshness, RequestExt, reload_on_miss},
     errors::{ErrorExt, excerpt, tolerate},
-    reply::{Collection, Reply, null_as_empty},
+    reply::{Collection, Reply},
     wait::Wait,
 };
 use crate::{

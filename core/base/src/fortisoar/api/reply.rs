@@ -1,8 +1,8 @@
 //! Reading replies. One that is not what its route promises is an error, never an empty list.
 
 use fortitape_interface::{ErrorType, Request, Response, ToolError};
-use fortitape_json::Malformed;
-use serde::{Deserialize, Deserializer, de::DeserializeOwned};
+use fortitape_json::{Fields, Malformed, Pick, Split};
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{ErrorExt, FortiSoar, errors};
@@ -10,6 +10,7 @@ use crate::{Result, schema::Object};
 
 /// Far more than any appliance has, yet an end to a list whose last page never comes.
 const MOST_PAGES: u32 = 200;
+const MEMBERS: &str = "hydra:member";
 
 pub struct Reply {
     request: Request,
@@ -37,16 +38,13 @@ impl<T> Collection<T> {
 /// A page under `/api/integration`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct IntegrationPage<T> {
-    data: Vec<T>,
+struct IntegrationPage {
+    /// Required, so that some other reply is not taken for an empty list.
+    #[serde(rename = "data")]
+    _rows: Vec<Value>,
     total_items: Option<usize>,
     #[serde(default)]
     next_page: Value,
-}
-
-/// For `#[serde(deserialize_with)]` on a list's rows, so that one half-made row does not fail them all.
-pub fn null_as_empty<'de, D: Deserializer<'de>>(text: D) -> Result<String, D::Error> {
-    Option::deserialize(text).map(Option::unwrap_or_default)
 }
 
 impl Reply {
@@ -96,15 +94,30 @@ impl Reply {
         self.parsed_by(fortitape_json::object)
     }
 
-    /// A page of records, each with only its wanted fields.
-    pub fn records(&self, is_wanted: &dyn Fn(&str) -> bool) -> Result<Collection<Object>> {
+    /// A page of records, each with only its picked fields.
+    pub fn records(&self, pick: Pick) -> Result<Collection<Object>> {
+        self.page(|json, list| fortitape_json::project(json, list, pick))
+    }
+
+    fn page<T>(&self, split: impl Fn(&str, &str) -> Split<T>) -> Result<Collection<T>> {
+        let (members, Collection::<Object> { total, view, .. }) = self.split_by(split, MEMBERS)?;
+        Ok(Collection { members, total, view })
+    }
+
+    /// The rows under the key `list`, and what is around them.
+    fn split_by<T, Rest: DeserializeOwned>(
+        &self,
+        split: impl Fn(&str, &str) -> Split<T>,
+        list: &str,
+    ) -> Result<(Vec<T>, Rest)> {
         self.check()?;
-        match fortitape_json::project(&self.response.body.to_text(), "hydra:member", is_wanted) {
-            Ok((members, rest)) => serde_json::from_value(rest.into())
-                .map(|page: Collection<Object>| Collection { members, ..page })
-                .map_err(|error| self.unexpected(&error.to_string())),
-            // Reading it whole names the fault.
-            Err(Malformed) => self.json(),
+        match split(&self.response.body.to_text(), list) {
+            Ok((rows, rest)) => Ok((
+                rows,
+                serde_json::from_value(rest.into()).map_err(|error| self.unexpected(&error.to_string()))?,
+            )),
+            // Reading it whole names a fault of syntax.
+            Err(Malformed) => self.object().and_then(|_| Err(self.unexpected("it holds no list of objects"))),
         }
     }
 
@@ -135,8 +148,7 @@ impl Reply {
         let list = match self.parsed_by(fortitape_json::value)? {
             Value::Object(envelope) if envelope.is_empty() => return Ok(Vec::new()),
             Value::Object(mut envelope) => {
-                let list =
-                    ["hydra:member", "data", "results"].into_iter().find_map(|key| envelope.remove(key));
+                let list = [MEMBERS, "data", "results"].into_iter().find_map(|key| envelope.remove(key));
                 list.ok_or_else(|| self.unexpected("it holds no list"))?
             }
             bare => bare,
@@ -150,7 +162,16 @@ impl Reply {
 
     /// The members of this page and of those after it: the appliance may serve fewer than asked for.
     pub fn members<T: DeserializeOwned>(&self, api: &FortiSoar) -> Result<Vec<T>> {
-        let mut page: Collection<T> = self.json()?;
+        self.paged(api, Self::json)
+    }
+
+    /// As [`Reply::members`], but quicker, for the lists that nearly every call reads.
+    pub fn table<T: Fields + Default>(&self, api: &FortiSoar) -> Result<Vec<T>> {
+        self.paged(api, |reply| reply.page(fortitape_json::split))
+    }
+
+    fn paged<T>(&self, api: &FortiSoar, read: fn(&Self) -> Result<Collection<T>>) -> Result<Vec<T>> {
+        let mut page = read(self)?;
         let mut members = Vec::new();
         for next in 2..=MOST_PAGES {
             let is_last = page.members.is_empty() || !page.links_to_next();
@@ -158,22 +179,27 @@ impl Reply {
             if is_last {
                 return Ok(members);
             }
-            page = self.read_page(api, "$page", next)?.json()?;
+            page = read(&self.read_page(api, "$page", next)?)?;
         }
         Err(self.endless())
     }
 
     /// As [`Reply::members`], for the connector service.
-    pub fn integration_rows<T: DeserializeOwned>(&self, api: &FortiSoar) -> Result<Vec<T>> {
-        let mut page: IntegrationPage<T> = self.json()?;
+    pub fn integration_rows<T>(
+        &self,
+        api: &FortiSoar,
+        split: impl Fn(&str, &str) -> Split<T>,
+    ) -> Result<Vec<T>> {
+        let read = |reply: &Self| reply.split_by(&split, "data");
+        let (mut data, mut page): (_, IntegrationPage) = read(self)?;
         let mut rows = Vec::new();
         for next in 2..=MOST_PAGES {
-            let is_empty = page.data.is_empty();
-            rows.append(&mut page.data);
+            let is_empty = data.is_empty();
+            rows.append(&mut data);
             if is_empty || page.total_items.map_or(page.next_page.is_null(), |total| rows.len() >= total) {
                 return Ok(rows);
             }
-            page = self.read_page(api, "page", next)?.json()?;
+            (data, page) = read(&self.read_page(api, "page", next)?)?;
         }
         Err(self.endless())
     }

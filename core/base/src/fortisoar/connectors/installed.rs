@@ -1,5 +1,6 @@
 //! Which connectors are installed, where, and what each one declares.
 
+use fortitape_json::wire_row;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -7,36 +8,45 @@ use super::{CONNECTORS, form::Form};
 use crate::{
     Result,
     fortisoar::{
-        api::{FortiSoar, Freshness, RequestExt, null_as_empty, reload_on_miss},
+        api::{FortiSoar, Freshness, RequestExt, reload_on_miss},
         input::{segment, unknown, unusable},
     },
 };
 
-/// A row of the connector list, without its icons.
-#[derive(Clone, Deserialize)]
-pub struct Install {
-    pub id: i64,
-    pub name: String,
-    #[serde(deserialize_with = "null_as_empty")]
-    pub version: String,
-    pub label: Option<String>,
-    pub active: Option<bool>,
-    pub config_count: Option<i64>,
-    pub configuration: Option<Vec<ConfigurationName>>,
-    /// The agent that it runs on, which is usually the appliance itself.
-    pub agent: Option<String>,
+wire_row! {
+    /// A row of the connector list, without its icons.
+    #[derive(Clone)]
+    pub struct Install {
+        id: i64 = "id",
+        name: String = "name",
+        version: String = "version",
+        label: Option<String> = "label",
+        active: Option<bool> = "active",
+        config_count: Option<i64> = "config_count",
+        configuration: Vec<ConfigurationName> = "configuration",
+        /// The agent that it runs on, which is usually the appliance itself.
+        agent: Option<String> = "agent",
+    }
 }
 
-#[derive(Clone, Deserialize)]
-pub struct ConfigurationName {
-    pub config_id: String,
-    pub name: Option<String>,
-    pub default: Option<bool>,
+wire_row! {
+    #[derive(Clone, Deserialize)]
+    pub struct ConfigurationName {
+        config_id: String = "config_id",
+        name: Option<String> = "name",
+        default: Option<bool> = "default",
+    }
 }
 
 pub fn installs(api: &FortiSoar, freshness: Freshness) -> Result<Vec<Install>> {
     let request = api.get(CONNECTORS).with_query("page", 1).with_query("page_size", 100);
-    api.read(request.with_freshness(freshness))?.integration_rows(api)
+    let reply = api.read(request.with_freshness(freshness))?;
+    let installs: Vec<Install> = reply.integration_rows(api, fortitape_json::split)?;
+    let lacks_id = |it: &Install| it.id == 0 || it.configuration.iter().any(|it| it.config_id.is_empty());
+    match installs.iter().any(lacks_id) {
+        true => Err(reply.unexpected("a connector or configuration has no id")),
+        false => Ok(installs),
+    }
 }
 
 /// One version of a connector on the appliance.

@@ -1,6 +1,7 @@
 //! Finding a connector's saved configurations. These reads feed writes, so none comes from a cache.
 
 use fortitape_interface::{ErrorType, ToolError};
+use fortitape_json::Pick;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -43,7 +44,10 @@ pub fn configuration_rows(api: &FortiSoar, name: Option<&str>) -> Result<Vec<Val
         request = request.with_query("name", name);
     }
     let request = request.with_query("page", 1).with_query("page_size", 100).fresh();
-    let mut rows: Vec<Value> = api.read(request)?.integration_rows(api)?;
+    let whole: Pick = &|_, value| Some(fortitape_json::value(value.json()));
+    let rows =
+        api.read(request)?.integration_rows(api, |json, list| fortitape_json::project(json, list, whole))?;
+    let mut rows: Vec<Value> = rows.into_iter().map(Value::Object).collect();
     // The service ignores filters that it does not know.
     rows.retain(|row| name.is_none_or(|name| row["name"] == name));
     Ok(rows)
@@ -144,7 +148,7 @@ impl Connector {
     }
 
     fn listed(&self) -> &[ConfigurationName] {
-        self.install.configuration.as_deref().unwrap_or_default()
+        &self.install.configuration
     }
 
     fn no_configuration(&self, config: &str) -> ToolError {

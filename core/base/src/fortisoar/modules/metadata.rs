@@ -1,18 +1,16 @@
 //! What the appliance says about its modules and their fields.
 //!
 //! With fields, the reply runs to megabytes, so only those of the module in question are parsed.
-//! Loose parts are `Value`s because the appliance writes an empty object as `[]` or null.
 
 use fortitape_interface::{ErrorType, Request, ToolError};
 use fortitape_json::{Cursor, Malformed, Raw, wire_row};
-use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 use super::STAGING;
 use crate::{
     Result,
     fortisoar::{
-        api::{FortiSoar, Freshness, Reply, RequestExt, null_as_empty},
+        api::{FortiSoar, Freshness, Reply, RequestExt},
         input::unknown,
         picklists::Picklists,
     },
@@ -59,21 +57,21 @@ impl<'a> Catalogue<'a> {
 
 pub struct Modules(pub Vec<Module>);
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Module {
-    #[serde(rename = "type", deserialize_with = "null_as_empty")]
-    pub name: String,
-    #[serde(rename = "module")]
-    pub plural: Option<String>,
-    pub uuid: String,
-    pub table_name: Option<String>,
-    pub soft_deleteable: Option<bool>,
-    pub system: Option<bool>,
-    parent_type: Option<String>,
-    display_name: Value,
-    descriptions: Value,
-    attributes: Option<Box<RawValue>>,
+wire_row! {
+    pub struct Module {
+        name: String = "type",
+        plural: Option<String> = "module",
+        uuid: String = "uuid",
+        table_name: Option<String> = "tableName",
+        soft_deleteable: Option<bool> = "softDeleteable",
+        system: Option<bool> = "system",
+        parent_type: Option<String> = "parentType",
+        display_name: Option<String> = "displayName",
+        singular: Option<String>,
+        /// As JSON.
+        attributes: Option<String>,
+    }
+    else Module::read_part
 }
 
 impl Modules {
@@ -86,7 +84,7 @@ impl Modules {
     }
 
     pub fn parse(api: &FortiSoar, reply: &Reply) -> Result<Self> {
-        reply.members(api).map(Self)
+        reply.table(api).map(Self)
     }
 
     pub fn find(&self, name: &str) -> Option<&Module> {
@@ -140,15 +138,23 @@ impl Modules {
 }
 
 impl Module {
+    fn read_part(&mut self, key: &str, part: Raw) -> bool {
+        match key {
+            "descriptions" => self.singular = part.row::<Descriptions>().singular,
+            "attributes" if part.json() != "null" => self.attributes = Some(part.json().to_owned()),
+            _ => return false,
+        }
+        true
+    }
+
     pub fn label(&self) -> &str {
-        let candidates =
-            [self.display_name.as_str(), self.descriptions["singular"].as_str(), self.plural.as_deref()];
-        first_plain(candidates).unwrap_or(&self.name)
+        first_plain([&self.display_name, &self.singular, &self.plural].map(Option::as_deref))
+            .unwrap_or(&self.name)
     }
 
     pub fn fields(&self) -> Result<Vec<Field>> {
         let mut fields = Vec::new();
-        let read = self.attributes.as_ref().map(|attributes| Cursor::new(attributes.get()).rows(&mut fields));
+        let read = self.attributes.as_ref().map(|attributes| Cursor::new(attributes).rows(&mut fields));
         let message = || format!("The fields of {} are not a list of objects.", self.name);
         read.transpose().map_err(|Malformed| ErrorType::ResponseParseError.because(message()))?;
         Ok(fields)
@@ -157,7 +163,7 @@ impl Module {
     /// Its fields, whole.
     pub fn attributes(&self) -> Result<Vec<Value>> {
         let Some(attributes) = &self.attributes else { return Ok(Vec::new()) };
-        serde_json::from_str(attributes.get()).map_err(|error| {
+        serde_json::from_str(attributes).map_err(|error| {
             ErrorType::ResponseParseError
                 .because(format!("The fields of {} cannot be read: {error}.", self.name))
         })
@@ -222,8 +228,10 @@ impl Field {
         let tree = || fortitape_json::value(part.json()).unwrap_or_default();
         match key {
             "descriptions" => self.singular = part.row::<Descriptions>().singular,
-            "validation" if tree()["required"] == true => self.is_required = true,
-            "dataSource" => {
+            "validation" if part.json().contains("true") && tree()["required"] == true => {
+                self.is_required = true
+            }
+            "dataSource" if part.json().contains("listName__name") => {
                 let source = tree();
                 let mut filters = source["query"]["filters"].as_array().into_iter().flatten();
                 let by_list = filters.find(|filter| filter["field"] == "listName__name");

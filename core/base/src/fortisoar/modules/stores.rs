@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fortitape_json::Raw;
 use serde_json::{Value, value::RawValue};
 
 use super::{Modules, STAGING, is_module_name, metadata::Module};
@@ -54,8 +55,7 @@ impl Stores {
 fn parse(api: &FortiSoar, reply: &Reply) -> Result<(Modules, BTreeMap<String, Box<RawValue>>)> {
     let (mut modules, mut rows) = (Vec::new(), BTreeMap::new());
     for row in reply.members::<Box<RawValue>>(api)? {
-        let module: Module =
-            serde_json::from_str(row.get()).map_err(|error| reply.unexpected(&error.to_string()))?;
+        let module: Module = Raw::new(row.get()).row();
         rows.insert(module.name.clone(), row);
         modules.push(module);
     }

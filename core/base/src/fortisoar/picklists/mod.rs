@@ -5,11 +5,11 @@ mod tools;
 use std::cell::OnceCell;
 
 use fortitape_interface::{ErrorType, Request, ToolError, did_you_mean};
-use serde::Deserialize;
+use fortitape_json::{Raw, wire_row};
 pub use tools::{GetPicklistValues, ListPicklists, ResolvePicklist};
 
 use super::{
-    api::{FortiSoar, Freshness, Reply, RequestExt, null_as_empty},
+    api::{FortiSoar, Freshness, Reply, RequestExt},
     input::unknown,
 };
 use crate::Result;
@@ -20,30 +20,37 @@ pub const ITEM_IRI: &str = "/api/3/picklists/";
 pub struct Picklists<'a> {
     api: &'a FortiSoar,
     replies: [Reply; 2],
-    parsed: OnceCell<Result<(Vec<Name>, Vec<Item>)>>,
+    names: OnceCell<Result<Vec<Name>>>,
+    items: OnceCell<Result<Vec<Item>>>,
 }
 
-#[derive(Deserialize)]
-struct Name {
-    #[serde(rename = "@id")]
-    iri: String,
-    #[serde(deserialize_with = "null_as_empty")]
-    name: String,
+wire_row! {
+    struct Name {
+        iri: String = "@id",
+        name: String = "name",
+    }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Item {
-    #[serde(rename = "@id")]
-    pub iri: String,
-    item_value: Option<String>,
-    uuid: Option<String>,
-    order_index: Option<i64>,
-    #[serde(default)]
-    list_name: serde_json::Value,
+wire_row! {
+    pub struct Item {
+        iri: String = "@id",
+        item_value: Option<String> = "itemValue",
+        uuid: Option<String> = "uuid",
+        order_index: Option<i64> = "orderIndex",
+        list_iri: String,
+    }
+    else Item::read_list
 }
 
 impl Item {
+    /// The picklist comes as its IRI, or whole.
+    fn read_list(&mut self, key: &str, list: Raw) -> bool {
+        if key == "listName" {
+            self.list_iri = list.read::<Option<String>>().unwrap_or_else(|| list.row::<Name>().iri);
+        }
+        key == "listName"
+    }
+
     pub fn label(&self) -> &str {
         self.item_value.as_deref().unwrap_or_default()
     }
@@ -61,35 +68,33 @@ impl<'a> Picklists<'a> {
     }
 
     pub fn from_replies(api: &'a FortiSoar, replies: [Reply; 2]) -> Self {
-        Self { api, replies, parsed: OnceCell::new() }
+        Self { api, replies, names: OnceCell::new(), items: OnceCell::new() }
     }
 
     pub fn load(api: &'a FortiSoar, freshness: Freshness) -> Result<Self> {
         Ok(Self::from_replies(api, api.read_all(Self::requests(api, freshness))?))
     }
 
-    fn parsed(&self) -> Result<&(Vec<Name>, Vec<Item>)> {
-        let [names, items] = &self.replies;
-        let parse = || Ok((names.members(self.api)?, items.members(self.api)?));
-        self.parsed.get_or_init(parse).as_ref().map_err(Clone::clone)
+    fn lists(&self) -> Result<&[Name]> {
+        self.names.get_or_init(|| self.replies[0].table(self.api)).as_deref().map_err(Clone::clone)
     }
 
     pub fn names(&self) -> Result<impl Iterator<Item = &str>> {
-        Ok(self.parsed()?.0.iter().map(|list| list.name.as_str()))
+        Ok(self.lists()?.iter().map(|list| list.name.as_str()))
     }
 
     pub fn items(&self) -> Result<&[Item]> {
-        Ok(&self.parsed()?.1)
+        self.items.get_or_init(|| self.replies[1].table(self.api)).as_deref().map_err(Clone::clone)
     }
 
     pub fn named(&self, name: &str) -> Result<Picklist<'_>> {
-        let (names, items) = self.parsed()?;
+        let (names, items) = (self.lists()?, self.items()?);
         let exact = names.iter().find(|list| list.name == name);
         let Some(list) = exact.or_else(|| names.iter().find(|list| list.name.eq_ignore_ascii_case(name)))
         else {
             return Err(unknown("picklist", name, self.names()?));
         };
-        let belongs = |item: &&Item| *item.list_name.get("@id").unwrap_or(&item.list_name) == *list.iri;
+        let belongs = |item: &&Item| item.list_iri == list.iri;
         Ok(Picklist { name: &list.name, items: items.iter().filter(belongs).collect() })
     }
 }

@@ -78,7 +78,7 @@ impl Paging {
 
     fn read(&self, api: &FortiSoar, module: ModuleName, request: Request) -> Result<Page> {
         let request = request.with_query("$limit", self.limit).with_query("$page", self.page);
-        let found = api.read(request)?.records(&|key| self.view.shows_of_a_record(key))?;
+        let found = api.read(request)?.records(&|key, value| self.view.pick(key, value))?;
         let through_this_page = u64::from(self.page) * u64::from(self.limit);
         let has_next = found.links_to_next() || found.total.is_some_and(|total| through_this_page < total);
         let members = self.view.records(api, module.as_str(), found.members)?;

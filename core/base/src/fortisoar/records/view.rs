@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fortitape_json::{Raw, wire_row};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -57,8 +58,12 @@ impl<const SUMMARY: bool> View<SUMMARY> {
         Ok(self.records(api, module, vec![record])?.remove(0))
     }
 
-    pub fn shows_of_a_record(&self, key: &str) -> bool {
-        self.shows(key, &IDENTITY, RECORD_SUMMARY)
+    /// Spares building what [`Self::records`] would throw away.
+    pub fn pick(&self, key: &str, value: Raw) -> Option<serde_json::Result<Value>> {
+        self.shows(key, &IDENTITY, RECORD_SUMMARY).then(|| match value.row::<Labelled>().label {
+            Some(label) => Ok(label.into()),
+            None => fortitape_json::value(value.json()),
+        })
     }
 
     /// For any row, given the keys that identify it and those that sum it up.
@@ -84,10 +89,21 @@ impl<const SUMMARY: bool> View<SUMMARY> {
     }
 }
 
+wire_row! {
+    struct Labelled {
+        label: Option<String> = "itemValue",
+    }
+}
+
 /// Replaces a linked record by what it is called.
 fn shrink(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(shrink),
+        // A person's `title` is their job.
+        Value::Object(person) if person.get("firstname").is_some_and(Value::is_string) => {
+            let names = ["firstname", "lastname"].into_iter().filter_map(|key| person.get(key)?.as_str());
+            *value = names.collect::<Vec<_>>().join(" ").into();
+        }
         Value::Object(linked) => {
             let names = ["itemValue", "name", "title", "displayName", "@id"].into_iter();
             if let Some(name) =

@@ -1,61 +1,18 @@
 //! Makes a cassette of what another recorder saw, masked as `proxy` would have masked it.
 
-mod har;
-mod vcr;
-mod yaml;
-
 use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, bail, ensure};
-use fortitape_interface::{Answer, Auth, FailureKind, Pairs, Product, Request, Response, Target};
+use fortitape_import::{Entry, entries};
+use fortitape_interface::{Answer, Auth, Body, FailureKind, Product, Request, Response, Target};
 use fortitape_tape::{Recording, format::Session};
 use fortitape_wire::{Route, mask::Witness};
-use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, de::IgnoredAny};
-use url::Url;
+use jiff::Timestamp;
 
-use super::{rewrite::Rewritten, tape::Draft};
+use super::{rewrite::Rewritten, tape::Draft, unmaskable};
 use crate::text;
 
-const NEITHER: &str =
-    "it is neither a HAR file nor a vcrpy cassette, which have `log` or `interactions` at the top";
 const FORTISOAR_APIS: [&str; 8] = ["3", "ai", "auth", "integration", "publish", "query", "version", "wf"];
-
-/// One exchange, with decoded bodies.
-struct Entry {
-    origin: String,
-    /// Without a target.
-    request: Request,
-    /// None if the file does not hold the whole reply.
-    reply: Option<Response>,
-    started: Timestamp,
-    ms: u64,
-}
-
-impl Entry {
-    fn ended(&self) -> Timestamp {
-        let took = SignedDuration::from_millis(self.ms.try_into().unwrap_or(i64::MAX));
-        self.started.checked_add(took).unwrap_or(Timestamp::MAX)
-    }
-}
-
-/// The origin of a URL, and a request for the rest of it.
-fn request(method: &str, url: &str, headers: Pairs) -> anyhow::Result<(String, Request)> {
-    // The URL is not quoted, since it may hold a token.
-    let url = Url::parse(url).context("its URL is not valid")?;
-    ensure!(
-        !method.is_empty() && method.bytes().all(|byte| byte.is_ascii_alphabetic()),
-        "its method is not valid"
-    );
-    let mut request = Request::new("", &method.to_ascii_uppercase(), url.path());
-    request.query = url.query_pairs().into_owned().collect();
-    request.headers = headers;
-    if let Some(password) = url.password() {
-        let password = percent_encoding::percent_decode_str(password).decode_utf8_lossy();
-        request = request.with_header("authorization", format!("Password {password}"));
-    }
-    Ok((url.origin().ascii_serialization(), request))
-}
 
 /// `names` are the aliases of the appliances, in the order in which they turn up.
 pub fn import(path: &Path, names: &[String]) -> anyhow::Result<Rewritten> {
@@ -69,22 +26,6 @@ pub fn import(path: &Path, names: &[String]) -> anyhow::Result<Rewritten> {
         record(entries, &targets)
     };
     import().with_context(|| format!("cannot import {}", path.display()))
-}
-
-/// In the order of finishing.
-fn entries(text: &str) -> anyhow::Result<Vec<Entry>> {
-    #[derive(Deserialize)]
-    struct Top {
-        log: Option<IgnoredAny>,
-    }
-    if !text.trim_start().starts_with('{') {
-        return vcr::entries(yaml::parse(text)?);
-    }
-    let top: Top = serde_json::from_str(text).context("it is not valid JSON")?;
-    match top.log {
-        Some(_) => har::entries(text),
-        None => vcr::entries(serde_json::from_str(text).context("it is not valid JSON")?),
-    }
 }
 
 /// By origin.
@@ -150,13 +91,20 @@ fn record(entries: Vec<Entry>, targets: &BTreeMap<String, Target>) -> anyhow::Re
     let mut endings: Vec<Timestamp> = Vec::new();
     let mut left_out: BTreeMap<&str, usize> = BTreeMap::new();
     let mut lacks_schema = false;
-    for entry in entries {
+    let mut secret_archives = Vec::new();
+    for mut entry in entries {
+        let bodies = [Some(&entry.request.body), entry.reply.as_ref().map(|reply| &reply.body)];
+        let checked = bodies.into_iter().flatten().try_for_each(|body| unmaskable::check_body(body, &[]));
+        if let Err(found) = checked {
+            secret_archives.push(format!("left out an archive, which cannot be masked: {found}"));
+            (entry.request.body, entry.reply) = (Body::default(), None);
+        }
         let ended = entry.ended();
         let seen = match witnesses.get_mut(&entry.origin).filter(|_| is_api(&entry.request)) {
             None => Err("logins, pages, or requests to other servers"),
             Some(witness) => {
                 let route = Route::of(targets[&entry.origin].product, &entry.request);
-                lacks_schema |= witness.lacking_schema(&entry.request).is_some();
+                lacks_schema |= !witness.lacking_schema(&entry.request).is_empty();
                 answer(route, entry.reply).ok_or("reads whose reply the file does not hold").and_then(
                     |answer| {
                         witness.see(&entry.request, answer).ok_or("logins, or reads that were turned away")
@@ -174,8 +122,11 @@ fn record(entries: Vec<Entry>, targets: &BTreeMap<String, Target>) -> anyhow::Re
             }
         }
     }
-    let mut warnings: Vec<String> =
-        left_out.iter().map(|(why, count)| format!("left out {count}: {why}")).collect();
+    let mut warnings: Vec<String> = left_out
+        .iter()
+        .map(|(why, count)| format!("left out {count}: {why}"))
+        .chain(secret_archives)
+        .collect();
     if draft.calls() == 0 {
         bail!("it holds no exchange to keep; {}", warnings.join("; "));
     }
@@ -200,23 +151,4 @@ fn answer(route: Route, reply: Option<Response>) -> Option<Answer> {
     let unknown =
         || Err(FailureKind::OutcomeUnknown.because("The imported file did not hold the whole exchange."));
     reply.filter(|reply| reply.status != 304).map(Ok).or_else(|| (!route.is_read()).then(unknown))
-}
-
-/// Reads one entry after another, and names the one at fault.
-fn each<T>(raw: Vec<T>, mut read: impl FnMut(T) -> anyhow::Result<Entry>) -> anyhow::Result<Vec<Entry>> {
-    (1..).zip(raw).map(|(number, raw)| read(raw).with_context(|| format!("entry {number}"))).collect()
-}
-
-/// Serde's message without the value that it quotes, which may be a secret.
-fn misshapen(error: serde_json::Error) -> anyhow::Error {
-    let message = error.to_string();
-    match message.rsplit_once(", expected ") {
-        Some((_, expected)) => anyhow::anyhow!("a field has the wrong type: expected {expected}"),
-        None => anyhow::anyhow!(message),
-    }
-}
-
-fn checked_status(status: i64) -> anyhow::Result<u16> {
-    ensure!((100..1000).contains(&status), "its status is {status}, which HTTP does not have");
-    Ok(status as u16)
 }

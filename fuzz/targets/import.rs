@@ -1,0 +1,16 @@
+//! A HAR or vcrpy file is read or refused, and what is read can be masked.
+
+#![no_main]
+
+use fortitape_interface::Product;
+use fortitape_wire::mask::Witness;
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    for product in [Product::FortiGate, Product::FortiSoar] {
+        let mut witness = Witness::new(fortitape_fuzz::target(product));
+        for entry in fortitape_import::entries(text).unwrap_or_default() {
+            entry.ended();
+            entry.reply.map(|reply| witness.see(&entry.request, Ok(reply)));
+        }
+    }
+});
