@@ -28,6 +28,8 @@ def tour(call: Call, firewall: Firewall, soar_url: str, folder: Path) -> None:
         part(call)
     administration(call, soar_url, folder)
     connectors(call, folder)
+    # Last, since `serve` cannot replay it and would hold back every read after it.
+    call("call_registered_tool", server="Own", tool="get_current_datetime")
 
 
 def fortigate(call: Call, firewall: Firewall) -> None:
@@ -108,14 +110,15 @@ def administration(call: Call, soar_url: str, folder: Path) -> None:
     call("setup_connector_llm", profile_name="Through", model="GPT-5", api_key=SYNTHETIC_KEY)
     call("restore_llm_assignments", snapshot=call("assign_llm", profile="Through")["snapshot"])
 
-    call("register_and_verify", name="Own", url=f"{soar_url}/mcp/utility/", authentication={"type": "FSR"})
+    for name in ["Own", "Spare"]:
+        call("register_and_verify", name=name, url=f"{soar_url}/mcp/utility/", authentication={"type": "FSR"})
     call("list_mcp_servers")
-    call("call_registered_tool", server="Own", tool=call("list_registered_tools", server="Own")["tools"][0]["name"])
+    call("list_registered_tools", server="Own")
     for tool in ["allow_mcp_server_for_agent", "disallow_mcp_server_for_agent"]:
         call(tool, agent="itsm", server="Own")
     call("get_agent_config", agent="itsm")
     call("update_agent_config", agent="itsm", config={"site_word": SYNTHETIC_KEY})
-    call("delete_mcp_server", server="Own")
+    call("delete_mcp_server", server="Spare")
 
     info = {"name": "greeter", "label": "Greeter", "agentclass": "Greeter", "category": "Triage", "publisher": ""}
     package(folder / "greeter", info, "agent.py", "class Greeter:\n    def act(self):\n        self.initialize()\n")

@@ -14,6 +14,7 @@ use std::{
 };
 
 use fortitape_interface::{Answer, FailureKind, Request};
+use fortitape_wire::mask::PLACEHOLDER_START;
 use jiff::Timestamp;
 use loaded::{Loaded, LoadedCalls};
 pub use lone::Polls;
@@ -68,11 +69,22 @@ type Found = (Arc<Loaded>, usize);
 type Search = Result<Found, Option<Obstacle>>;
 
 /// Who asks for an exchange outside a recorded call.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Asker {
-    /// One that repeats a race gets what the race gave.
+#[derive(Clone, Copy)]
+enum Asker<'a> {
     Client,
-    OtherCall,
+    /// A call of this tool.
+    Call(&'a str),
+}
+
+impl Asker<'_> {
+    /// Whether it may be the one that recorded `call`. Only that one gets what a race with a write gave.
+    fn may_be_repeating(self, call: &Call) -> bool {
+        match self {
+            Self::Client => true,
+            // Until a tool has had its passwords concealed, its arguments are not the recorded ones.
+            Self::Call(tool) => tool == call.tool && call.arguments.to_string().contains(PLACEHOLDER_START),
+        }
+    }
 }
 
 /// A request that the cassette cannot answer now.
@@ -230,8 +242,12 @@ impl Player {
             let mut state = self.state();
             let found = match self.own_exchange(&state.timeline, playback, &key) {
                 Some(own) => Ok(own),
-                None => (self.any_exchange(&state.timeline, &key, Asker::OtherCall)?)
-                    .map(|latest| playback.follow_poll(&state.timeline, &key, latest)),
+                None => (self.any_exchange(
+                    &state.timeline,
+                    &key,
+                    Asker::Call(playback.following.as_ref().map_or("", |(tool, _)| tool)),
+                )?)
+                .map(|latest| playback.follow_poll(&state.timeline, &key, latest)),
             };
             found.inspect(|found| state.take(found))
         };
@@ -305,7 +321,8 @@ impl Player {
             let loaded = self.loaded.get(&self.cassette, *number)?;
             for &position in loaded.positions(key).iter().rev() {
                 let found = match timeline.obstacle(&self.cassette, &loaded, position)? {
-                    None if asker == Asker::OtherCall => timeline::racing(&self.cassette, &loaded, position),
+                    None => timeline::racing(&self.cassette, &loaded, position)
+                        .filter(|_| !asker.may_be_repeating(&loaded.call)),
                     found => found,
                 };
                 let exchange = (loaded.clone(), position);
