@@ -1,3 +1,5 @@
+use std::sync::{Mutex, mpsc};
+
 use fortitape_lab::{
     Fault, Reply,
     fortigate::{self, LoginFlow},
@@ -103,6 +105,36 @@ fn an_expired_fortigate_session_is_renewed_once_for_a_whole_batch() {
     lab.take_requests();
     assert_eq!(mcp.call_text(fan_out().0, fan_out().1), before);
     assert_eq!(paths(&lab).iter().filter(|path| *path == "/logincheck").count(), 1);
+}
+
+#[test]
+fn a_slow_reply_that_quotes_a_session_long_since_renewed_is_masked() {
+    let (firewall, lab, user) = firewall();
+    let (arrived, cookies) = mpsc::channel();
+    let (release, released) = mpsc::channel::<()>();
+    let held = Mutex::new(Some(released));
+    lab.set_faults(move |request| {
+        let released = held.lock().unwrap().take_if(|_| request.path.ends_with("/arp"))?;
+        let cookie = request.header("cookie").unwrap().to_owned();
+        arrived.send(cookie.clone()).unwrap();
+        released.recv().unwrap();
+        Some(Fault::Reply(Reply::json(500, &json!({"message": format!("cannot use {cookie}")}))))
+    });
+    let mut mcp = with_password(user.with(RECORD), fortigate::PASSWORD).mcp();
+    mcp.send("tools/call", json!({"name": arp().0, "arguments": arp().1}));
+    let cookie = cookies.recv().unwrap();
+    for _ in 0..3 {
+        firewall.expire_sessions();
+        mcp.call("list_policies", json!({}));
+    }
+    release.send(()).unwrap();
+    let answer = mcp.receive().to_string();
+    mcp.close();
+
+    let key = cookie.split('"').nth(1).unwrap();
+    let cassette = user.decompressed(CASSETTE);
+    assert!(cassette.contains("cannot use"));
+    assert!(!cassette.contains(key) && !answer.contains(key), "{key} in {answer} or {cassette}");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Session, SignInError, locked_out, password_rejected, post};
-use crate::Transport;
+use crate::{Transport, mask::Literal};
 
 const NEWER_LOGIN: &str = "/api/v2/authentication";
 
@@ -87,7 +87,7 @@ fn session(reply: &Response, sign_out: Request) -> Option<Session> {
             ("x-csrftoken".to_owned(), csrf.trim_matches('"').to_owned()),
         ],
         keys: (cookies.iter().filter(|(name, _)| is_key(name)))
-            .map(|(_, value)| value.trim_matches('"').to_owned())
+            .map(|(_, value)| Literal::new(value.trim_matches('"')))
             .collect(),
         sign_out: Some(sign_out),
     })

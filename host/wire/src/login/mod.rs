@@ -52,7 +52,7 @@ impl fmt::Debug for Credential {
 #[derive(Default)]
 struct Session {
     headers: Pairs,
-    keys: Vec<String>,
+    keys: Vec<Arc<Literal>>,
     sign_out: Option<Request>,
 }
 
@@ -85,7 +85,9 @@ pub struct Login<T> {
     state: Mutex<State>,
     /// Lets requests that queued behind a failure share it instead of repeating it.
     failures: AtomicU64,
-    secrets: RwLock<Vec<Arc<Literal>>>,
+    secret: Arc<Literal>,
+    /// The password sessions whose keys a reply may still quote.
+    sessions: RwLock<Vec<Arc<Session>>>,
 }
 
 impl<T: Transport> Login<T> {
@@ -93,7 +95,8 @@ impl<T: Transport> Login<T> {
         Self {
             alias: target.alias.clone(),
             product: target.product,
-            secrets: RwLock::new(vec![Literal::new(credential.secret())]),
+            secret: Literal::new(credential.secret()),
+            sessions: RwLock::default(),
             credential,
             transport,
             state: Mutex::default(),
@@ -106,7 +109,8 @@ impl<T: Transport> Login<T> {
     }
 
     pub fn secrets(&self) -> Vec<Arc<Literal>> {
-        self.secrets.read().unwrap_or_else(PoisonError::into_inner).clone()
+        let sessions = self.sessions.read().unwrap_or_else(PoisonError::into_inner);
+        [&self.secret].into_iter().chain(sessions.iter().flat_map(|session| &session.keys)).cloned().collect()
     }
 
     pub async fn send(&self, request: Request, is_read: bool) -> Answer {
@@ -168,7 +172,7 @@ impl<T: Transport> Login<T> {
 
     async fn sign_in(&self, state: &mut State) -> Result<Arc<Session>, SignInError> {
         let Self { alias, transport, .. } = self;
-        let session = match (&self.credential, self.product) {
+        let session = Arc::new(match (&self.credential, self.product) {
             (Credential::Token(token), Product::FortiGate) => Session::authorized_by("Bearer", token),
             (Credential::Token(key), Product::FortiSoar) => Session::authorized_by("API-KEY", key),
             (Credential::Password { username, password }, Product::FortiGate) => {
@@ -177,15 +181,16 @@ impl<T: Transport> Login<T> {
             (Credential::Password { username, password }, Product::FortiSoar) => {
                 fortisoar::sign_in(transport, alias, username, password).await?
             }
-        };
+        });
         if self.credential.auth() == Auth::Password {
             state.is_proven = true;
-            let mut secrets = self.secrets.write().unwrap_or_else(PoisonError::into_inner);
-            // Keys of the session before have expired.
-            secrets.truncate(1);
-            secrets.extend(session.keys.iter().map(|key| Literal::new(key)));
+            let mut sessions = self.sessions.write().unwrap_or_else(PoisonError::into_inner);
+            // An older session matters only while a request that carries it awaits its reply.
+            let previous = sessions.pop();
+            sessions.retain(|older| Arc::strong_count(older) > 1);
+            sessions.extend(previous.into_iter().chain([session.clone()]));
         }
-        Ok(state.session.insert(Arc::new(session)).clone())
+        Ok(state.session.insert(session).clone())
     }
 
     /// What the answer to a token that has not yet worked says about it.
@@ -257,7 +262,7 @@ impl<T: Transport> Login<T> {
 impl Session {
     fn authorized_by(scheme: &str, token: &str) -> Self {
         let headers = vec![("authorization".to_owned(), format!("{scheme} {token}"))];
-        Self { headers, keys: vec![token.to_owned()], sign_out: None }
+        Self { headers, keys: vec![Literal::new(token)], sign_out: None }
     }
 }
 
