@@ -8,8 +8,6 @@ use super::names::Names;
 
 /// Only this many levels make up a field's path, which bounds the work on deep nesting.
 const LONGEST_PATH: usize = 32;
-/// That can hold a secret, as in `\"pwd\":1`.
-const SHORTEST_DOCUMENT: usize = 9;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
@@ -118,11 +116,9 @@ impl Scanner<'_> {
     fn string(&mut self, content: Range<usize>) {
         self.take_spans_before(content.start);
         let (key, value) = (self.key(), &self.bytes[content.clone()]);
-        // It may follow other text, as in an error message that quotes a request.
-        let is_document = value.len() >= SHORTEST_DOCUMENT && memchr::memchr(b'"', value).is_some();
         if self.names.is_secret(key, value, self.level.in_credentials) {
             self.add(content.clone(), Extent::Text);
-        } else if is_document {
+        } else if holds_json(value) {
             self.add(content.clone(), Extent::Document { in_credentials: self.names.holds_credentials(key) });
         } else if self.level.index.is_none() && self.names.is_id(key) {
             self.level.id = Some(content.clone());
@@ -184,6 +180,20 @@ impl Scanner<'_> {
             self.found[position].field = path.join("/");
         }
     }
+}
+
+/// Whether a string's content is a JSON list, or has a JSON key anywhere, as a message that quotes a request does.
+/// Quotes alone do not count: a command line is full of them, and what cannot be unescaped is masked whole.
+fn holds_json(escaped: &[u8]) -> bool {
+    let ends_key = |quote: usize| {
+        let mut rest = escaped[quote + 1..].trim_ascii_start();
+        while let [b'\\', b'n' | b'r' | b't', after @ ..] | [b'\\', after @ ..] = rest {
+            rest = after.trim_ascii_start();
+        }
+        rest.starts_with(b":")
+    };
+    let is_list = escaped.trim_ascii_start().starts_with(b"[");
+    memchr::memchr_iter(b'"', escaped).any(|quote| is_list || ends_key(quote))
 }
 
 /// Where the string whose content starts at `at` has its closing quote, or else the end.

@@ -61,6 +61,12 @@ fn a_request_that_an_error_message_quotes_is_masked() {
 }
 
 #[test]
+fn a_command_line_with_quotes_inside_quotes_is_no_secret() {
+    let body = json!({"description": r#"cmd /c "powershell -File \"C:\Users\Public\a.ps1\" -Quiet""#});
+    assert_eq!(mask(Product::FortiSoar, &body.to_string()), body.to_string());
+}
+
+#[test]
 fn fortisoar_secrets_are_found_by_name_by_shape_and_inside_strings() {
     let authentication =
         json!({"type": "BEARER", "value": "v", "oauth2": {"client_id": "c", "client_secret": "s"}});
@@ -144,6 +150,12 @@ fn seeded() -> ProptestConfig {
 
 proptest! {
     #![proptest_config(seeded())]
+
+    #[test]
+    fn honest_text_keeps_its_quotes_and_backslashes(text in r#"(["\\ \nü{}]|\\"|word){0,80}"#) {
+        let body = json!({"description": text}).to_string();
+        prop_assert_eq!(mask(Product::FortiSoar, &body), body);
+    }
 
     #[test]
     fn any_bytes_can_be_masked_and_masking_twice_changes_nothing(
