@@ -11,12 +11,14 @@ use fortitape::{FileAccess, Options, Outcome, Toolbox, script};
 use fortitape_driver::{Backend, Choices, Control, Driver, Replay};
 use serde_json::Value;
 
+type Call = dyn Fn(&str, Value) -> anyhow::Result<Outcome>;
+
 fn main() -> anyhow::Result<()> {
     let [side, cassette, script] = &env::args().skip(1).collect::<Vec<_>>()[..] else {
         bail!("usage: embedded component|native CASSETTE SCRIPT");
     };
     let (choices, control) = (Choices::default(), Control::default());
-    let call: Box<dyn Fn(&str, Value) -> anyhow::Result<Outcome>> = if side == "native" {
+    let call: Box<Call> = if side == "native" {
         let replay = Replay::new(vec![(cassette.clone(), fs::read(cassette)?.into())], &choices)?;
         let driver = Driver::new(&linked::Linked, Backend::Replay(Arc::new(replay)), &choices);
         Box::new(move |tool, arguments| Ok(driver.run(driver.prepare(tool, arguments)?, &control)?))
