@@ -49,7 +49,7 @@ def pyfsr_under_vcr(
 
 
 def alert_uuids(lab: Variables, count: int) -> list[str]:
-    limit = min(count, 10_000)
+    limit = min(count, 5_000)  # The lab caps a page there.
     pages = [f"/api/3/alerts?$fields=uuid&$limit={limit}&$page={page + 1}" for page in range(count // limit)]
     key = {"Authorization": f"API-KEY {lab['FSR_API_KEY']}"}
     lists = fetch(lab["FSR_BASE_URL"].removeprefix("http://"), pages, key).values()
