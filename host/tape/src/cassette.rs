@@ -197,8 +197,7 @@ impl Cassette {
                 self.files.iter().rfind(|(start, ..)| *start <= place.frame).ok_or_else(wrong_index)?;
             let rest = bytes.get((place.frame - start) as usize..).ok_or_else(wrong_index)?;
             let content = codec::read_frame(rest, FRAME_BYTES + MAX_LINE_BYTES).map_err(Error::damaged)?;
-            // The cache weighs it by its length, so it must keep no spare capacity.
-            Ok::<_, Error>(Bytes::from(content.into_boxed_slice()))
+            Ok::<_, Error>(without_spare_capacity(content))
         })?;
         let rest = frame.get(place.offset as usize..).ok_or_else(wrong_index)?;
         Line::parse(&rest[..memchr::memchr(b'\n', rest).ok_or_else(wrong_index)?])
@@ -213,6 +212,14 @@ fn intact_stretches(bytes: &[u8]) -> Option<Vec<seal::Stretch>> {
     let stretches =
         seal::read_all(bytes.len() as u64, |range| bytes.get(range.start as usize..range.end as usize));
     stretches.filter(|stretches| bytes.len() > CHECKED_AT_ONCE_BYTES || stretches.iter().all(is_intact))
+}
+
+/// The cache weighs a frame by its length. Shrinking many small ones in place would fragment the heap.
+fn without_spare_capacity(content: Vec<u8>) -> Bytes {
+    match content.len() < FRAME_BYTES / 4 {
+        true => Bytes::copy_from_slice(&content),
+        false => content.into_boxed_slice().into(),
+    }
 }
 
 fn wrong_index() -> Error {
