@@ -2,7 +2,9 @@
 
 use std::{ops::Deref, rc::Rc};
 
-use fortitape_interface::{Answer, ErrorType, Failure, FailureKind, Product, Request, Target, did_you_mean};
+use fortitape_interface::{
+    Answer, ErrorType, Failure, FailureKind, Product, Request, Safety, Target, did_you_mean, setting,
+};
 
 use crate::Result;
 
@@ -25,6 +27,12 @@ pub trait Host {
 pub struct Link(Rc<dyn Host>);
 
 impl Link {
+    /// Whether the host says that it would refuse a request of this class.
+    pub fn forbids(&self, effect: Safety) -> bool {
+        let allowed = self.setting(setting::ALLOW).and_then(|level| level.parse::<Safety>().ok());
+        allowed.is_some_and(|level| level < effect)
+    }
+
     pub fn new(host: Rc<dyn Host>) -> Self {
         Self(host)
     }

@@ -12,6 +12,7 @@ use crate::{
     Result,
     fortiai::{
         investigation::Tokens,
+        loose::items,
         pricing::{Budget, Pricing, Spend, round},
     },
     fortiai_admin::text,
@@ -114,10 +115,6 @@ fn row(runs: &[&Value], pricing: &Pricing) -> Value {
     row["errors"] = runs.iter().filter_map(|run| run["error"].as_str()).collect();
     row["budget"] = json!(budget(runs, pricing));
     row
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 type Groups<'a> = Vec<(String, Vec<&'a Value>)>;

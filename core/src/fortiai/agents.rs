@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Result,
     fortisoar::{
-        ai::{Task, keep_verdict},
+        ai::{Started, Task, keep_verdict},
         api::{ErrorExt, FortiSoar, Wait},
         connectors::numbers,
         input::{flag, given, segment, unknown, unusable},
@@ -195,21 +195,6 @@ impl AgentRun {
             resume: (!has_ended).then_some(RESUME),
             result: keep_verdict(api.take_cap(), result),
         })
-    }
-}
-
-/// The answer to a trigger.
-#[derive(Deserialize)]
-pub struct Started {
-    pub task_id: String,
-    pub status: Option<String>,
-    #[serde(flatten)]
-    pub rest: Object,
-}
-
-impl Started {
-    pub fn status(&self) -> String {
-        self.status.as_deref().unwrap_or("pending").to_owned()
     }
 }
 

@@ -38,14 +38,8 @@ impl Balance {
     pub fn read(api: &FortiSoar, llm_config: Option<&str>) -> Result<Self> {
         let profiles = api.read(api.get("/api/ai/llm/config"))?.rows()?;
         let config = proxy_configuration(choose(&profiles, llm_config)?)?;
-        let body = json!({
-            "connector": PROXY,
-            "operation": "get_token_balance_info",
-            "version": Connector::find(api, PROXY, None)?.install.version,
-            "config": config,
-            "params": {},
-        });
-        let reply = api.read(api.post("/api/integration/execute/", &body))?;
+        let proxy = Connector::find(api, PROXY, None)?;
+        let reply = api.read(proxy.execution(api, "get_token_balance_info", config, json!({})))?;
         let mut payload = reply.json::<Value>()?["data"].as_object().cloned().unwrap_or_default();
         if COUNTERS.iter().all(|counter| field(&payload, counter).is_null()) {
             return Err(reply.unexpected("it has no token counters"));

@@ -7,7 +7,7 @@ pub mod balance;
 mod conversation;
 mod insights;
 pub mod investigation;
-mod loose;
+pub mod loose;
 mod patience;
 pub mod pricing;
 mod release;

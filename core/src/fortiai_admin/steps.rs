@@ -1,7 +1,7 @@
 //! For jobs of several writes, which the appliance cannot roll back.
 
 use fortitape_interface::ErrorType;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::text;
 use crate::{
@@ -42,11 +42,8 @@ pub fn execute(
     operation: &str,
     params: Value,
 ) -> Result<Value> {
-    let version = Connector::find(api, connector, None)?.install.version;
-    let body = json!({
-        "connector": connector, "operation": operation, "version": version, "config": config, "params": params,
-    });
-    let mut reply: Value = api.write(api.post("/api/integration/execute/", &body))?.object()?.into();
+    let request = Connector::find(api, connector, None)?.execution(api, operation, config, params);
+    let mut reply: Value = api.write(request)?.object()?.into();
     match text(&reply, "status").to_lowercase().as_str() {
         "" | "success" | "finished" => Ok(reply["data"].take()),
         status => Err(ErrorType::FortiSoarException

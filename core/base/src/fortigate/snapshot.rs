@@ -151,8 +151,7 @@ fn usage(api: &FortiGate, objects: Vec<(String, String)>, unlisted: &[String]) -
     let (mut level, mut parts) = (objects, BTreeMap::new());
     while !level.is_empty() {
         let queries = level.iter().filter_map(|(kind, name)| {
-            let (path, table) = KINDS.iter().find(|known| known.name == kind)?.lookup_table();
-            Some([("q_path", path), ("q_name", table), ("mkey", name.as_str())])
+            Some(KINDS.iter().find(|known| known.name == kind)?.usage_query(name))
         });
         let readings = api.ask(&USAGE, &queries.collect::<Vec<_>>())?;
         level = Vec::new();

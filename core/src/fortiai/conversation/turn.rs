@@ -8,12 +8,12 @@ use super::state::{Pause, State};
 use crate::{
     Result,
     fortiai::{
-        agents::{self, Started},
+        agents,
         loose::{field, text, with_keys},
         release,
     },
     fortisoar::{
-        ai::{Status, Task},
+        ai::{Started, Status, Task},
         api::{ErrorExt, FortiSoar, Wait},
         input::unusable,
     },

@@ -10,12 +10,11 @@ use crate::{
     Result,
     fortiai::{
         TOOLSET,
-        agents::Started,
         loose::{decoded, field, is_set, items, text},
         patience::Patience,
     },
     fortisoar::{
-        ai::Status,
+        ai::{Started, Status},
         api::{ErrorExt, FortiSoar, Wait},
         input::{flag, segment, unknown, unusable},
     },

@@ -1,7 +1,7 @@
 //! A profile that reaches its model through a connector, which is the only way to Azure or to a
 //! self-hosted model.
 
-use fortitape_interface::{ErrorType, Safety, setting};
+use fortitape_interface::{ErrorType, Safety};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -136,8 +136,7 @@ impl SetupConnectorLlm {
         let found = offered.iter().find(|row| row["name"] == *connector).ok_or_else(|| {
             unknown("connector in the Content Hub", connector, offered.iter().map(|row| text(row, "name")))
         })?;
-        let allowed = api.link.setting(setting::ALLOW).and_then(|level| level.parse::<Safety>().ok());
-        if allowed.is_some_and(|level| level < Safety::ApplianceWide) {
+        if api.link.forbids(Safety::ApplianceWide) {
             return Err(ErrorType::NotAllowed.because(format!(
                 "Nothing was changed: the connector {connector} is missing, and installing it needs \
                  `--allow appliance-wide`."

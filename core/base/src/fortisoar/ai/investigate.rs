@@ -73,10 +73,11 @@ impl Tool for InvestigateAlert {
         let mut alert = alert.into();
         secrets::redact(&mut alert);
 
-        let Started { task_id, status } = api.write(api.post("/api/ai/triage/alert", &alert))?.json()?;
+        let started: Started = api.write(api.post("/api/ai/triage/alert", &alert))?.json()?;
+        let (status, task_id) = (started.status(), started.task_id);
         let mut investigation = Investigation {
             task_id: task_id.clone(),
-            status: status.unwrap_or_else(|| "pending".into()),
+            status,
             timed_out: None,
             warning: None,
             result: Object::new(),

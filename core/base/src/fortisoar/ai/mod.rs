@@ -6,4 +6,4 @@ mod task;
 
 pub use config::ListAiConfig;
 pub use investigate::{GetInvestigationResult, InvestigateAlert, keep_verdict};
-pub use task::{Status, Task};
+pub use task::{Started, Status, Task};

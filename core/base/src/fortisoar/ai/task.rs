@@ -37,7 +37,15 @@ pub struct Task<'a> {
 #[derive(Deserialize)]
 pub struct Started {
     pub task_id: String,
-    pub status: Option<String>,
+    status: Option<String>,
+    #[serde(flatten)]
+    pub rest: Object,
+}
+
+impl Started {
+    pub fn status(&self) -> String {
+        self.status.as_deref().unwrap_or("pending").to_owned()
+    }
 }
 
 #[derive(Deserialize)]

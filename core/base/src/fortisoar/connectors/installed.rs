@@ -1,5 +1,6 @@
 //! Which connectors are installed, where, and what each one declares.
 
+use fortitape_interface::Request;
 use fortitape_json::wire_row;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -82,6 +83,15 @@ impl Connector {
     /// `<name>/<version>/`, as several routes end.
     pub fn path(&self) -> Result<String> {
         versioned(&self.install.name, &self.install.version)
+    }
+
+    /// The request that runs an operation with the configuration of that id or name.
+    pub fn execution(&self, api: &FortiSoar, operation: &str, config: &str, params: Value) -> Request {
+        let Install { name, version, .. } = &self.install;
+        let body = json!({
+            "connector": name, "operation": operation, "version": version, "config": config, "params": params,
+        });
+        api.post("/api/integration/execute/", &body)
     }
 
     pub fn definition(&self, api: &FortiSoar, freshness: Freshness) -> Result<Definition> {

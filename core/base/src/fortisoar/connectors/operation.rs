@@ -1,7 +1,7 @@
 use fortitape_interface::Safety;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{form::Form, installed::Connector};
 use crate::{
@@ -60,14 +60,7 @@ impl Tool for RunConnectorOperation {
             Some(config) => connector.configuration_id(api, config)?,
             None => connector.default_configuration_id().unwrap_or_default().to_owned(),
         };
-        let body = json!({
-            "connector": self.connector,
-            "operation": self.operation,
-            "version": connector.install.version,
-            "config": config,
-            "params": self.params,
-        });
-        api.write(api.post("/api/integration/execute/", &body))?.json()
+        api.write(connector.execution(api, &self.operation, &config, self.params.into()))?.json()
     }
 }
 

@@ -1,4 +1,4 @@
-use fortitape_interface::{ErrorType, Safety, setting};
+use fortitape_interface::{ErrorType, Safety};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -99,8 +99,7 @@ impl Tool for DeleteModule {
 impl DeleteModule {
     /// The host would refuse only the last step, leaving the deletion staged for anyone's next publish.
     fn check_allowed(&self, api: &FortiSoar) -> Result<()> {
-        let allowed = api.link.setting(setting::ALLOW).and_then(|level| level.parse::<Safety>().ok());
-        if self.publish && allowed.is_some_and(|level| level < Safety::ApplianceWide) {
+        if self.publish && api.link.forbids(Safety::ApplianceWide) {
             return Err(ErrorType::NotAllowed.because(
                 "Nothing was changed: publishing the deletion needs `--allow appliance-wide`. \
                  With publish=false it is only staged.",

@@ -14,10 +14,9 @@ use crate::{
         ai::ListAiConfig,
         api::{FortiSoar, Freshness, RequestExt},
         connectors::{DefaultConnectorConfig, installed::installs, saved::configuration_rows},
-        input::unusable,
         playbooks::{GetPlaybookRun, ListPlaybookRuns, WhyPlaybookFailed, schedules::schedules},
     },
-    tool::Tool,
+    tool::{Tool, invoke},
 };
 
 const NEWEST_RUNS: usize = 200;
@@ -117,16 +116,12 @@ fn steps(api: &FortiSoar, part: &str, calls: impl Iterator<Item = (&'static str,
 }
 
 fn call(api: &FortiSoar, tool: &str, arguments: Value) -> Result<Value> {
-    fn run<T: Tool<Api = FortiSoar>>(api: &FortiSoar, arguments: Value) -> Result<Value> {
-        let tool: T = serde_json::from_value(arguments).map_err(|error| unusable(error.to_string()))?;
-        Ok(json!(tool.run(api)?))
-    }
     match tool {
-        DefaultConnectorConfig::NAME => run::<DefaultConnectorConfig>(api, arguments),
-        GetPlaybookRun::NAME => run::<GetPlaybookRun>(api, arguments),
-        ListAiConfig::NAME => run::<ListAiConfig>(api, arguments),
-        ListPlaybookRuns::NAME => run::<ListPlaybookRuns>(api, arguments),
-        WhyPlaybookFailed::NAME => run::<WhyPlaybookFailed>(api, arguments),
+        DefaultConnectorConfig::NAME => invoke::<DefaultConnectorConfig>(api, arguments),
+        GetPlaybookRun::NAME => invoke::<GetPlaybookRun>(api, arguments),
+        ListAiConfig::NAME => invoke::<ListAiConfig>(api, arguments),
+        ListPlaybookRuns::NAME => invoke::<ListPlaybookRuns>(api, arguments),
+        WhyPlaybookFailed::NAME => invoke::<WhyPlaybookFailed>(api, arguments),
         _ => Err(ErrorType::TypeError.because(format!("A snapshot makes no calls of '{tool}'."))),
     }
 }

@@ -71,10 +71,7 @@ impl<'a> Census<'a> {
                 self.mark(&names, if lookups.is_refused { State::NotAnswered } else { State::NotAsked });
                 continue;
             }
-            let queries = objects.iter().map(|object| {
-                let (path, table) = Kind::of(object.table).lookup_table();
-                [("q_path", path), ("q_name", table), ("mkey", object.name())]
-            });
+            let queries = objects.iter().map(|object| Kind::of(object.table).usage_query(object.name()));
             let failed_before = lookups.failures.len();
             for (name, reading) in names.iter().zip(api.ask(&USAGE, &queries.collect::<Vec<_>>())?) {
                 match answer(reading) {

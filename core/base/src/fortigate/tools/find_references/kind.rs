@@ -61,6 +61,12 @@ impl Kind {
         path.split_once('/').expect("a cmdb path has two parts")
     }
 
+    /// What asks the appliance for the uses of one object.
+    pub fn usage_query<'a>(&self, object: &'a str) -> [(&'static str, &'a str); 3] {
+        let (path, table) = self.lookup_table();
+        [("q_path", path), ("q_name", table), ("mkey", object)]
+    }
+
     /// The same kind in the other IP family, whose objects often go by the same names.
     pub fn twin(&self) -> Option<&'static Self> {
         let stem = |kind: &Self| kind.table.path.trim_end_matches('6');

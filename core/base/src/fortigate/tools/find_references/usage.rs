@@ -118,10 +118,7 @@ pub fn look_up(api: &FortiGate, name: &str, kinds: &[&'static Kind]) -> Result<U
 
 impl Walk<'_> {
     fn visit(&mut self, subjects: &[Subject]) -> Result<Vec<Lookup>> {
-        let queries = subjects.iter().map(|subject| {
-            let (path, table) = subject.kind.lookup_table();
-            [("q_path", path), ("q_name", table), ("mkey", &*subject.name)]
-        });
+        let queries = subjects.iter().map(|subject| subject.kind.usage_query(&subject.name));
         let readings = self.api.ask(&USAGE, &queries.collect::<Vec<_>>())?;
         let mut lookups = Vec::new();
         for (subject, reading) in subjects.iter().zip(readings) {
