@@ -27,11 +27,15 @@ impl Matcher {
     }
 
     pub(crate) fn call_key(&self, tool: &str, arguments: &Value) -> Key {
+        key(&self.canonical_call(tool, arguments))
+    }
+
+    pub(crate) fn canonical_call(&self, tool: &str, arguments: &Value) -> Value {
         let mut arguments = arguments.clone();
         if let Some(arguments) = arguments.as_object_mut() {
             arguments.retain(|_, value| !value.is_null());
         }
-        key(&json!([tool, self.settle(arguments)]))
+        json!([tool, self.settle(arguments)])
     }
 
     pub(crate) fn request_key(&self, request: &Request) -> Key {
@@ -83,6 +87,11 @@ impl Matcher {
 
 pub(crate) fn key(canonical: &Value) -> Key {
     Sha256::digest(canonical.to_string()).into()
+}
+
+/// Shared by all the calls of a tool whose arguments hold placeholders.
+pub(crate) fn secretive_key(tool: &str) -> Key {
+    key(&tool.into())
 }
 
 /// Whether `given` is `template` with some secret in place of each placeholder.

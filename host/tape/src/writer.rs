@@ -8,7 +8,7 @@ use std::{
 };
 
 use fortitape_interface::{Body, Request};
-use fortitape_wire::Route;
+use fortitape_wire::{Route, mask::PLACEHOLDER_START};
 use jiff::Timestamp;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
@@ -18,6 +18,7 @@ use crate::{
     codec::Frame,
     format::*,
     index::{self, BodyId, CallEntry, Index, Place, WriteEntry},
+    matcher::secretive_key,
     scan, seal,
 };
 
@@ -301,9 +302,10 @@ impl<W: Write> Writer<W> {
         let routes: Vec<Route> = routes.collect::<Result<_>>()?;
         self.index.calls.push(CallEntry { place: self.next, overlaps: call.overlaps });
         if !call.interrupted {
-            self.index
-                .calls_by_key
-                .push((index::hint(&self.matcher.call_key(&call.tool, &call.arguments)), number));
+            let has_secrets = call.arguments.to_string().contains(PLACEHOLDER_START);
+            let keys = [self.matcher.call_key(&call.tool, &call.arguments)].into_iter();
+            let keys = keys.chain(has_secrets.then(|| secretive_key(&call.tool)));
+            self.index.calls_by_key.extend(keys.map(|key| (index::hint(&key), number)));
         }
         for (position, (request, route)) in requests.iter().zip(routes).enumerate() {
             self.index.calls_by_request.push((index::hint(&self.matcher.request_key(request)), number));

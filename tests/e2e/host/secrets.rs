@@ -131,6 +131,21 @@ fn a_password_in_a_call_that_fails_early_is_not_recorded() {
 }
 
 #[test]
+fn a_call_with_a_password_replays_its_own_schema_and_not_a_later_fault() {
+    let (_, lab, user) = soar();
+    let create = |user: &User, hostname: &str, code: &str| {
+        let arguments = json!({"module": "assets", "data": {"hostname": hostname, "consoleCode": code}});
+        user.with(&["--allow", "write"]).call("create_record", arguments)
+    };
+    let created = create(&user.with(RECORD), "first", "synthetic-typed-secret").ok();
+    lab.set_faults(|request| request.path.ends_with("staging_model_metadatas").then(Fault::html_page));
+    create(&user.with(RECORD), "second", "synthetic-typed-secret").error("ResponseParseError");
+
+    assert_eq!(create(&user.replaying(CASSETTE), "first", "synthetic-other-secret").ok(), created);
+    create(&user.replaying(CASSETTE), "second", "synthetic-typed-secret").error("ResponseParseError");
+}
+
+#[test]
 fn no_record_is_shown_or_stored_while_it_is_unknown_which_fields_are_passwords() {
     let (soar, lab, user) = soar();
     let asset = soar.records("assets").into_iter().find(|asset| asset["consoleCode"].is_string()).unwrap();

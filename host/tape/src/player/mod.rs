@@ -14,7 +14,6 @@ use std::{
 };
 
 use fortitape_interface::{Answer, FailureKind, Request};
-use fortitape_wire::mask::PLACEHOLDER_START;
 use jiff::Timestamp;
 use loaded::{Loaded, LoadedCalls};
 pub use lone::Polls;
@@ -26,7 +25,7 @@ use crate::{
     Cassette, Result,
     format::{Call, Outcome, Session},
     index::{self, CallNumber},
-    matcher::Key,
+    matcher::{self, Key},
 };
 
 /// How far a replay has come. One-shot processes can share it.
@@ -69,22 +68,11 @@ type Found = (Arc<Loaded>, usize);
 type Search = Result<Found, Option<Obstacle>>;
 
 /// Who asks for an exchange outside a recorded call.
-#[derive(Clone, Copy)]
-enum Asker<'a> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Asker {
+    /// One that repeats a race gets what the race gave.
     Client,
-    /// A call of this tool.
-    Call(&'a str),
-}
-
-impl Asker<'_> {
-    /// Whether it may be the one that recorded `call`. Only that one gets what a race with a write gave.
-    fn may_be_repeating(self, call: &Call) -> bool {
-        match self {
-            Self::Client => true,
-            // Until a tool has had its passwords concealed, its arguments are not the recorded ones.
-            Self::Call(tool) => tool == call.tool && call.arguments.to_string().contains(PLACEHOLDER_START),
-        }
-    }
+    OtherCall,
 }
 
 /// A request that the cassette cannot answer now.
@@ -184,9 +172,34 @@ impl Player {
                 return Ok(self.own_playback(loaded));
             }
         }
+        if let Some(loaded) = self.same_but_for_secrets(&state, tool, arguments)? {
+            return Ok(self.own_playback(loaded));
+        }
         drop(state);
         let following = Some((tool.to_owned(), HashMap::new()));
         Ok(Playback { following, ..self.unrecorded_playback(self.end_time()?, name) })
+    }
+
+    /// Some passwords are known only from a schema. A tool reads that from this recording, has them
+    /// concealed, and begins again with the recorded arguments.
+    fn same_but_for_secrets(
+        &self,
+        state: &State,
+        tool: &str,
+        arguments: &Value,
+    ) -> Result<Option<Arc<Loaded>>> {
+        let given = self.cassette.matcher().canonical_call(tool, arguments);
+        let candidates = index::hinted(&self.cassette.index.calls_by_key, &matcher::secretive_key(tool));
+        let (used, unused): (Vec<CallNumber>, Vec<_>) =
+            candidates.iter().map(|(_, number)| number).partition(|number| state.used.contains(number));
+        for number in unused.into_iter().chain(used) {
+            let loaded = self.loaded.get(&self.cassette, number)?;
+            let recorded = self.cassette.matcher().canonical_call(&loaded.call.tool, &loaded.call.arguments);
+            if matcher::fills(&recorded, &given) && self.fits(&state.timeline, &loaded)? {
+                return Ok(Some(loaded));
+            }
+        }
+        Ok(None)
     }
 
     /// When the last call was recorded. The clock of a call that was not recorded starts here.
@@ -242,12 +255,8 @@ impl Player {
             let mut state = self.state();
             let found = match self.own_exchange(&state.timeline, playback, &key) {
                 Some(own) => Ok(own),
-                None => (self.any_exchange(
-                    &state.timeline,
-                    &key,
-                    Asker::Call(playback.following.as_ref().map_or("", |(tool, _)| tool)),
-                )?)
-                .map(|latest| playback.follow_poll(&state.timeline, &key, latest)),
+                None => (self.any_exchange(&state.timeline, &key, Asker::OtherCall)?)
+                    .map(|latest| playback.follow_poll(&state.timeline, &key, latest)),
             };
             found.inspect(|found| state.take(found))
         };
@@ -321,8 +330,7 @@ impl Player {
             let loaded = self.loaded.get(&self.cassette, *number)?;
             for &position in loaded.positions(key).iter().rev() {
                 let found = match timeline.obstacle(&self.cassette, &loaded, position)? {
-                    None => timeline::racing(&self.cassette, &loaded, position)
-                        .filter(|_| !asker.may_be_repeating(&loaded.call)),
+                    None if asker == Asker::OtherCall => timeline::racing(&self.cassette, &loaded, position),
                     found => found,
                 };
                 let exchange = (loaded.clone(), position);
