@@ -18,9 +18,9 @@ steps = [step for step in sys.stdin.read().split("\n\n") if step.startswith(STEP
 lines = "\n\n".join(steps).splitlines()
 width = round(max(map(len, lines)) * CHARACTER_WIDTH) + 2 * MARGIN
 print(f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{len(lines) * LINE_HEIGHT + 2 * MARGIN}"')
-print('  font-family="ui-monospace, Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="13" xml:space="preserve">')
+print('  font-family="ui-monospace, Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="13">')
 print('<rect width="100%" height="100%" rx="8" fill="#0d1117"/>')
 for number, line in enumerate(lines):
     y = MARGIN + 13 + number * LINE_HEIGHT
-    print(f'<text x="{MARGIN}" y="{y}" fill="{colour(line)}">{escape(line, quote=False)}</text>')
+    print(f'<text xml:space="preserve" x="{MARGIN}" y="{y}" fill="{colour(line)}">{escape(line, quote=False)}</text>')
 print("</svg>")
