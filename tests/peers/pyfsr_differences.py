@@ -187,11 +187,9 @@ def comment_content(theirs, ours):
     assert ours.result["members"][0].pop("content") == "<p>The sender is blocked at the gateway.</p>"
 
 
-@difference()
+@difference("assigned alert")
 def people(theirs, ours):
-    for their_record, our_record in pairs(theirs.result, ours.result):
-        if their_record.get("assignedTo") == "SOC analyst":
-            replace(our_record, "assignedTo", "Analyst Two", "SOC analyst")
+    replace(ours.result["members"][0], "assignedTo", "Analyst Two", "SOC analyst")
 
 
 @difference("delete_record")

@@ -34,6 +34,8 @@ def reading_records(call):
     call("search", "search_records", **alerts, term="fin-ws")
     call("first page", "search_records", **alerts, limit=5, fields=["name"])
     call("exactly one page", "search_records", module="incidents", limit=2, fields=["name"])
+    assigned = [where("assignedTo.email", "eq", "analyst2@example.com")]
+    call("assigned alert", "query_records", **alerts, filters=assigned, limit=1)
     call("comment summaries", "search_records", module="comments")
     newest = [{"field": "createDate", "direction": "DESC"}]
     grave = [where("severity.itemValue", "in", ["High", "Critical"]), where("name", "like", "%scan%")]
