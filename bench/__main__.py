@@ -48,7 +48,7 @@ SECTIONS = {
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; default: all")
-    parser.add_argument("--rounds", type=int, default=9, help="timings behind each median (default: %(default)s)")
+    parser.add_argument("--rounds", type=int, default=21, help="timings behind each median (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=random.randrange(1_000_000), help="default: a fresh one")
     parser.add_argument("--per-tool", action="store_true", help="also print a row for each tool")
     arguments = parser.parse_args()
